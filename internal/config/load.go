@@ -1,0 +1,108 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxFileBytes = 1 << 20
+
+// Load reads explicitPath, else $TOOLKEEPER_CONFIG, else toolkeeper/config.yaml
+// in the user's config folder. Only the last of these may be missing.
+func Load(explicitPath string) (*Config, error) {
+	if path := cmp.Or(explicitPath, os.Getenv("TOOLKEEPER_CONFIG")); path != "" {
+		return loadFile(path)
+	}
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return Default(), nil // a user with no home has no file
+	}
+	config, err := loadFile(filepath.Join(dir, "toolkeeper", "config.yaml"))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return Default(), nil
+	}
+	return config, err
+}
+
+func loadFile(path string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	return Parse(path, data)
+}
+
+// Parse reads YAML or JSON. Name is the file's path: mistakes are reported
+// under it, and a relative command is taken from its folder.
+func Parse(name string, data []byte) (*Config, error) {
+	if len(data) > maxFileBytes {
+		return nil, mistake{file: name, problem: "larger than 1 MiB; is this the configuration file?"}
+	}
+	config := Default()
+	d := &decoder{file: name}
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	for seen := false; ; {
+		var document yaml.Node
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, syntaxMistake(name, data, err)
+		}
+		root := value{decoder: d, node: document.Content[0], line: document.Content[0].Line}
+		switch {
+		case root.isNull():
+		case seen:
+			root.fail("a second YAML document starts here; join the two, and remove the --- between them")
+		default:
+			seen = true
+			root.check()
+			readConfig(root, config)
+		}
+	}
+	if len(d.mistakes) == 0 {
+		return config, nil
+	}
+	slices.SortStableFunc(d.mistakes, func(a, b mistake) int { return a.line - b.line })
+	var all []error
+	for _, m := range slices.Compact(d.mistakes) {
+		all = append(all, m)
+	}
+	return nil, errors.Join(all...)
+}
+
+// syntaxMistake puts the parser's message in our form. For a tab it names the
+// line itself, since the parser may name the one before.
+func syntaxMistake(name string, data []byte, err error) error {
+	m := mistake{file: name, problem: strings.TrimPrefix(err.Error(), "yaml: ")}
+	if parts := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(m.problem); parts != nil {
+		m.line, _ = strconv.Atoi(parts[1])
+		m.problem = parts[2]
+	}
+	if strings.Contains(m.problem, "tab character") || strings.Contains(m.problem, "cannot start any token") {
+		for i, line := range strings.Split(string(data), "\n") {
+			if i+1 >= m.line && strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+				return mistake{file: name, line: i + 1, problem: "indented with a tab, which YAML forbids; use spaces"}
+			}
+		}
+	}
+	m.problem = "not valid YAML or JSON: " + m.problem
+	return m
+}
