@@ -1,0 +1,206 @@
+package edit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/hostfs"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+func (t *transaction) commit(ctx context.Context) error {
+	for _, e := range t.entries {
+		if err := t.admit(e); err != nil {
+			return t.explain(pathOf(e), err)
+		}
+	}
+	err := t.run(ctx)
+	if err != nil {
+		if undoErr := t.undo(); undoErr != nil {
+			return messages.OutcomeUnknown.Errorf(
+				"the edit failed and is only partly undone: %v; the originals are kept, and the next edit or start puts them back (the first failure: %s)",
+				undoErr, messages.AsError(err).GetMessage())
+		}
+	}
+	if err := t.tidy(); err != nil {
+		t.Logger.Warn().Err(err).Msg("the hidden files of an edit stay until the next edit or start")
+	}
+	return err
+}
+
+func (t *transaction) run(ctx context.Context) error {
+	if err := t.writeRecord(); err != nil {
+		return t.unusable(err)
+	}
+	var unsynced []string
+	if !t.atomic {
+		unsynced = append(unsynced, t.recordPath())
+	}
+	for _, e := range t.entries {
+		if err := t.stage(e); err != nil {
+			return t.explain(pathOf(e), err)
+		}
+		if isFresh(e) && e.GetKind() == kindFile {
+			unsynced = append(unsynced, e.GetStagedPath())
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	if leavers := t.leavers(); len(leavers) > 0 {
+		slices.Reverse(leavers)
+		if err := t.runPhase(phaseClear, unsynced, leavers, t.clear); err != nil {
+			return err
+		}
+		unsynced = nil
+	}
+	if err := t.runPhase(phasePlace, unsynced, t.entries, t.place); err != nil {
+		return err
+	}
+	// A writer that slipped in between a check and its rename wrote to what is now the saved file.
+	for _, e := range t.entries {
+		if e.GetOldPath() != "" && e.GetSavedPath() != e.GetStagedPath() {
+			if err := t.expectOriginal(e, e.GetSavedPath()); err != nil {
+				return t.explain(e.GetOldPath(), err)
+			}
+		}
+	}
+	return t.runPhase(phaseTidy, nil, nil, nil)
+}
+
+func (t *transaction) runPhase(p phase, unsynced []string, entries []*entry, take func(*entry) error) error {
+	if err := t.enter(p, unsynced...); err != nil {
+		return messages.FSIOError.Errorf("cannot flush the edit to disk: %v; check the disk and ask again", err)
+	}
+	for _, e := range entries {
+		if err := take(e); err != nil {
+			return t.explain(pathOf(e), err)
+		}
+	}
+	return nil
+}
+
+// admit finds what would stop e, before anything is touched.
+func (t *transaction) admit(e *entry) error {
+	for _, path := range hiddenPaths(e) {
+		if err := t.expectRealFolder(path); err != nil {
+			return err
+		}
+	}
+	if path := e.GetNewPath(); path != "" && !t.willBeVacant(path) {
+		if _, err := os.Lstat(path); err == nil {
+			return fs.ErrExist
+		}
+	}
+	if e.GetOldPath() == "" || e.GetKind() == kindFolder { // a folder is checked once it is empty
+		return nil
+	}
+	if err := t.expectOriginal(e, e.GetOldPath()); err != nil || !isFresh(e) {
+		return err
+	}
+	info, err := os.Lstat(e.GetOldPath())
+	switch {
+	case err != nil:
+		return err
+	case isReadOnly(info) || !mayWrite(e.GetOldPath()):
+		return errReadOnly(t.name(e.GetOldPath()))
+	case hardLinks(e.GetOldPath(), info) > 1:
+		// A rename would split the links. A write in place could be torn, and
+		// would reach names outside the workspace.
+		return messages.FSIOError.Errorf(
+			"%s has other hard links, which an edit would split it from, so nothing was written; replace it with a copy of itself and ask again",
+			t.name(e.GetOldPath()))
+	default:
+		return nil
+	}
+}
+
+// stage makes e's hidden files.
+func (t *transaction) stage(e *entry) error {
+	if !isFresh(e) {
+		return nil
+	}
+	err := t.step("stage", func() error {
+		if e.GetKind() == kindFolder {
+			return os.Mkdir(e.GetStagedPath(), 0o777)
+		}
+		return writeLike(e.GetOldPath(), e.GetStagedPath(), bytes.NewReader(t.contents[e]))
+	})
+	if err != nil || !inPlace(e) {
+		return err
+	}
+	return t.step("save", func() error {
+		if os.Link(e.GetOldPath(), e.GetSavedPath()) == nil {
+			return nil
+		}
+		return copyFile(e.GetOldPath(), e.GetSavedPath()) // not every file system has hard links
+	})
+}
+
+func (t *transaction) clear(e *entry) error {
+	return t.step("clear", func() error {
+		if err := t.expectRealFolder(e.GetOldPath()); err != nil {
+			return err
+		}
+		if err := t.expectOriginal(e, e.GetOldPath()); err != nil {
+			return err
+		}
+		return os.Rename(e.GetOldPath(), e.GetSavedPath())
+	})
+}
+
+func (t *transaction) place(e *entry) error {
+	if e.GetNewPath() == "" {
+		return nil
+	}
+	return t.step("place", func() error {
+		if err := t.expectRealFolder(e.GetNewPath()); err != nil {
+			return err
+		}
+		if !inPlace(e) {
+			return renameToVacant(e.GetStagedPath(), e.GetNewPath())
+		}
+		if err := t.expectOriginal(e, e.GetOldPath()); err != nil {
+			return err
+		}
+		return t.step("replace", func() error { return os.Rename(e.GetStagedPath(), e.GetNewPath()) })
+	})
+}
+
+func (t *transaction) expectOriginal(e *entry, at string) error {
+	same, err := matches(at, e.GetKind(), e.GetOldFingerprint())
+	if err == nil && !same {
+		return errConflict(t.name(e.GetOldPath()), "changed")
+	}
+	return err
+}
+
+// expectRealFolder makes sure that no link now leads path away from where Check saw it.
+func (t *transaction) expectRealFolder(path string) error {
+	folder := filepath.Dir(path)
+	resolved, err := filepath.EvalSymlinks(folder)
+	if err == nil && resolved != folder {
+		return errConflict(t.name(folder), "became a symbolic link")
+	}
+	return err
+}
+
+func (t *transaction) explain(path string, err error) error {
+	name := t.name(path)
+	switch {
+	case messages.CodeOf(err) != "":
+		return err
+	case errors.Is(err, fs.ErrExist):
+		return errConflict(name, "appeared")
+	case hostfs.Missing(err):
+		return errConflict(name, "or its folder went away")
+	default:
+		return messages.FSIOError.Errorf(
+			"cannot write %s: %v; check the folder's permissions and the space on its disk, and ask again", name, hostfs.Cause(err))
+	}
+}
