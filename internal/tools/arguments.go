@@ -1,0 +1,198 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// argument is a field of a request, as a model sees it.
+type argument struct {
+	// name is also the name of the protobuf field.
+	name        string
+	kind        *kind
+	required    bool
+	description string
+}
+
+// kind is a type of argument: an object with members, or a scalar with convert.
+type kind struct {
+	// accepts completes "must be …".
+	accepts string
+	schema  schema
+	members []argument
+	convert func(value any) (protoreflect.Value, bool)
+}
+
+var (
+	textKind = &kind{accepts: "a string", schema: schema{Type: "string"}, convert: as[string]}
+	flagKind = &kind{accepts: "true or false", schema: schema{Type: "boolean"}, convert: as[bool]}
+
+	ordinalKind = &kind{accepts: "a whole number from 1", schema: schema{Type: "integer", Minimum: 1}, convert: asInt32}
+
+	numberOrTextKind = &kind{
+		accepts: "a whole number or a string",
+		schema:  schema{AnyOf: []schema{{Type: "integer"}, {Type: "string"}}},
+		convert: func(value any) (protoreflect.Value, bool) {
+			if number, ok := asInt32(value); ok {
+				value = strconv.FormatInt(number.Int(), 10)
+			}
+			return as[string](value)
+		},
+	}
+
+	positionKind = &kind{
+		accepts: `an object such as {"line":1,"character":1}`,
+		members: []argument{
+			{name: "line", kind: ordinalKind, required: true},
+			{name: "character", kind: ordinalKind, required: true},
+		},
+	}
+	rangeKind = &kind{
+		accepts: `an object such as {"start":{"line":1,"character":1},"end":{"line":2,"character":1}}`,
+		members: []argument{
+			{name: "start", kind: positionKind, required: true},
+			{name: "end", kind: positionKind, required: true},
+		},
+	}
+)
+
+// Arguments that several tools share.
+var (
+	fileArgument   = argument{name: "file_path", kind: textKind, required: true, description: "Absolute, or relative to the workspace."}
+	dryRunArgument = argument{name: "dry_run", kind: flagKind, description: "Show the diff and write nothing."}
+)
+
+func as[T string | bool](value any) (protoreflect.Value, bool) {
+	typed, ok := value.(T)
+	return protoreflect.ValueOf(typed), ok
+}
+
+func asInt32(value any) (protoreflect.Value, bool) {
+	n, ok := value.(float64)
+	return protoreflect.ValueOfInt32(int32(n)), ok && n == math.Trunc(n) && math.Abs(n) <= math.MaxInt32
+}
+
+// schema is the part of JSON Schema that every model provider accepts.
+type schema struct {
+	Type                 string            `json:"type,omitempty"`
+	AnyOf                []schema          `json:"anyOf,omitempty"`
+	Minimum              int               `json:"minimum,omitempty"`
+	Description          string            `json:"description,omitempty"`
+	Properties           map[string]schema `json:"properties,omitempty"`
+	Required             []string          `json:"required,omitempty"`
+	AdditionalProperties *bool             `json:"additionalProperties,omitempty"`
+}
+
+func (t *tool) inputSchema() json.RawMessage {
+	root := objectSchema(t.arguments)
+	root.AdditionalProperties = new(false)
+	encoded, _ := json.Marshal(root) // a schema holds nothing that can fail to encode
+	return encoded
+}
+
+func objectSchema(members []argument) schema {
+	object := schema{Type: "object", Properties: map[string]schema{}}
+	for _, member := range members {
+		property := member.kind.schema
+		if member.kind.members != nil {
+			property = objectSchema(member.kind.members)
+		}
+		property.Description = member.description
+		object.Properties[member.name] = property
+		if member.required {
+			object.Required = append(object.Required, member.name)
+		}
+	}
+	return object
+}
+
+func (t *tool) decode(arguments []byte) (proto.Message, error) {
+	var value any
+	if len(bytes.TrimSpace(arguments)) > 0 {
+		if err := json.Unmarshal(arguments, &value); err != nil {
+			return nil, messages.InvalidArgument.Errorf("the arguments are not valid JSON (%v); %s takes an object with %s", err, t.Name, listed(t.arguments))
+		}
+	}
+	object, ok := value.(map[string]any)
+	if !ok && value != nil {
+		return nil, messages.InvalidArgument.Errorf("the arguments are %s; %s takes an object with %s", described(value), t.Name, listed(t.arguments))
+	}
+	request := t.request.ProtoReflect().New()
+	if err := fill(request, t.arguments, object, t.Name, ""); err != nil {
+		return nil, err
+	}
+	if t.validate != nil {
+		if err := t.validate(request.Interface()); err != nil {
+			return nil, err
+		}
+	}
+	return request.Interface(), nil
+}
+
+// fill copies object into message. Errors call the object owner, and put prefix before its members' names.
+func fill(message protoreflect.Message, members []argument, object map[string]any, owner, prefix string) error {
+	// An unknown name comes first, since it is often a required one misspelt.
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		if !slices.ContainsFunc(members, func(member argument) bool { return member.name == name }) {
+			return messages.InvalidArgument.Errorf("unknown argument %.60q; %s takes %s", prefix+name, owner, listed(members))
+		}
+	}
+	for _, member := range members {
+		value, name := object[member.name], prefix+member.name
+		if value == nil {
+			if member.required {
+				return messages.InvalidArgument.Errorf("%s is missing; give %s", name, member.kind.accepts)
+			}
+			continue
+		}
+		field := message.Descriptor().Fields().ByName(protoreflect.Name(member.name))
+		if member.kind.members == nil {
+			if converted, ok := member.kind.convert(value); ok {
+				message.Set(field, converted)
+				continue
+			}
+		} else if inner, ok := value.(map[string]any); ok {
+			if err := fill(message.Mutable(field).Message(), member.kind.members, inner, name, name+"."); err != nil {
+				return err
+			}
+			continue
+		}
+		return messages.InvalidArgument.Errorf("%s is %s; it must be %s", name, described(value), member.kind.accepts)
+	}
+	return nil
+}
+
+func listed(members []argument) string {
+	names := make([]string, len(members))
+	for i, member := range members {
+		names[i] = member.name
+		if !member.required {
+			names[i] += " (optional)"
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func described(value any) string {
+	switch value := value.(type) {
+	case string:
+		return "the string " + strconv.Quote(clipped(value, 60))
+	case float64:
+		return "the number " + strconv.FormatFloat(value, 'g', 15, 64)
+	case bool:
+		return strconv.FormatBool(value)
+	case []any:
+		return "an array"
+	}
+	return "an object"
+}
