@@ -82,7 +82,7 @@ func (g *generation) Receive(ctx actor.Context) {
 	case handled:
 		g.calls[message.call]()
 		delete(g.calls, message.call)
-		g.returned(ctx.Message())
+		g.returned(message)
 	case pinged:
 		g.returned(message)
 	case stop:

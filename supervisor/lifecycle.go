@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -103,8 +105,7 @@ func (s *slot) onExit(err error) {
 	case !run.stopping():
 		s.stop(reason, cause)
 	case run.reason != reasonCrash, err == nil, errors.Is(err, context.Canceled):
-	// A call noticed the death first, but Run knows more about it.
-	case reason == reasonCrash:
+	case reason == reasonCrash: // a call noticed the death first, but Run knows more about it
 		run.cause = fmt.Errorf("%w; %w", run.cause, cause)
 	default:
 		run.reason, run.cause = reason, cause
@@ -116,8 +117,8 @@ func (s *slot) onExit(err error) {
 // the generation is left.
 func (s *slot) onReaped() {
 	run := s.current
-	lost := run.unanswered()
-	for _, c := range append(run.stalled, lost...) {
+	lost := slices.Collect(maps.Keys(run.inFlight))
+	for _, c := range slices.Concat(run.stalled, lost) {
 		if c.reached {
 			run.requests = append(run.requests, c.fingerprint())
 		}

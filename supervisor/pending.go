@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -21,6 +20,7 @@ func (s *slot) pending() int {
 func (s *slot) admit(c *call) {
 	switch {
 	case s.state == stateFailed && s.branch.now.Before(s.notBefore):
+		s.keepUp = s.keepUp || len(s.leases) > 0
 		s.refuse(c, s.errFailed())
 	case s.pending() >= s.policy.MaxPending:
 		s.refuse(c, messages.Overloaded.Errorf("%s already has %d calls pending; try again when some have ended", s.spec.Name, s.pending()))
@@ -103,7 +103,7 @@ func (s *slot) onHandled(m handled) {
 		c.askedRestart = true
 		s.stop(reasonPlanned, m.err)
 		return
-	case errors.Is(m.err, ErrLost) && c.ctx.Err() == nil:
+	case errors.Is(m.err, ErrLost) && !errors.Is(m.err, c.ctx.Err()): // a cancelled call breaks nothing
 		s.stop(reasonCrash, m.err)
 		return
 	case c.ctx.Err() != nil, errors.Is(m.err, context.DeadlineExceeded):
@@ -115,10 +115,6 @@ func (s *slot) onHandled(m handled) {
 	run.trial = without(run.trial, c)
 	s.usedAt = s.branch.now
 	c.send(m.value, m.err)
-}
-
-func (run *incarnation) unanswered() []*call {
-	return slices.Collect(maps.Keys(run.inFlight))
 }
 
 // requeue ends or replays the calls that a generation left unanswered.
