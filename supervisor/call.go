@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"hash/fnv"
 	"sync/atomic"
@@ -45,15 +46,18 @@ func (s *Supervisor) Call(ctx context.Context, spec *Spec, request Request) (pro
 			c.progress.deliver(report)
 		case got := <-c.reply:
 			c.progress.deliver(report)
-			if got.err != nil && ctx.Err() != nil {
-				return nil, ctx.Err()
+			if got.err != nil {
+				return nil, cmp.Or(ctx.Err(), got.err)
 			}
-			return got.value, got.err
+			return got.value, nil
 		case <-ctx.Done():
 			branch.Send(withdrawn{c})
-			return c.reply.orElse(ctx.Err())
+			if value, err := c.orElse(ctx.Err()); err == nil {
+				return value, nil
+			}
+			return nil, ctx.Err()
 		case <-branch.Done():
-			return c.reply.orElse(errShutDown())
+			return c.orElse(errShutDown())
 		}
 	}
 }

@@ -42,11 +42,11 @@ type Child interface {
 }
 
 var (
-	// ErrLost, wrapped by Handle, says that the child is broken. It is killed,
+	// ErrLost is wrapped by Handle to say that the child is broken. It is killed,
 	// and that counts as a crash.
 	ErrLost = errors.New("lost the connection")
 
-	// ErrRestart, wrapped by Run or Handle, asks for a graceful restart that
+	// ErrRestart is wrapped by Run or Handle to ask for a graceful restart that
 	// spends no budget. Read-only calls are replayed. A child that asks more than
 	// MaxRestarts times without answering a call or staying up is crashing.
 	ErrRestart = errors.New("needs a restart")
