@@ -49,7 +49,7 @@ func (s *Supervisor) spawn(parent actor.SpawnerContext, name string, a actor.Act
 	s.actors.Add(1)
 	ref.pid = parent.SpawnPrefix(actor.PropsFromProducer(func() actor.Actor {
 		return &guard{inner: a, sup: s, done: ref.done}
-	}), name)
+	}, actor.WithDispatcher(dispatcher{})), name)
 	return ref
 }
 
