@@ -23,7 +23,7 @@ func (t *transaction) commit(ctx context.Context) error {
 	if err != nil {
 		if undoErr := t.undo(); undoErr != nil {
 			return messages.OutcomeUnknown.Errorf(
-				"the edit failed and is only partly undone: %v; the originals are kept, and the next edit or start puts them back (the first failure: %s)",
+				"the edit failed, and so did undoing it: %v; the next edit or start recovers, so read the files again before asking (the first failure: %s)",
 				undoErr, messages.AsError(err).GetMessage())
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -52,7 +50,7 @@ func describe(change *messages.PathChange, workspace string) *messages.FileEdit 
 	}
 	before, after := string(change.GetOldContent()), string(change.GetNewContent())
 	if before != after && utf8.ValidString(before) {
-		file.Diff = header + udiff.Unified(terminate(oldLabel), terminate(newLabel), before, after)
+		file.Diff = header + unified(terminate(oldLabel), terminate(newLabel), before, after)
 	}
 	return file
 }

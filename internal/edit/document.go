@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
 	"github.com/toolkeeper-dev/toolkeeper/internal/textfile"
 )
@@ -70,6 +68,9 @@ func (doc *document) apply(splices []splice, breaks position.Breaks) {
 	out.Grow(len(doc.Text))
 	copied := 0
 	for _, s := range splices {
+		if doc.BOM && s.start == 0 {
+			s.text = strings.TrimPrefix(s.text, textfile.BOM) // from a server that read the file itself
+		}
 		out.WriteString(doc.Text[copied:s.start])
 		if doc.mixed {
 			s.text = inheritEOLs(doc.Text[s.start:s.end], s.text, doc.style.EOL)
@@ -100,7 +101,7 @@ func inheritEOLs(old, replacement, eol string) string {
 	oldLines, newLines := strings.SplitAfter(old, lf), strings.SplitAfter(replacement, lf)
 	var out strings.Builder
 	copied := 0
-	for _, diff := range lcs.DiffLines(strings.SplitAfter(withEOL(old, lf), lf), newLines) {
+	for _, diff := range diffLines(strings.SplitAfter(withEOL(old, lf), lf), newLines) {
 		out.WriteString(strings.Join(oldLines[copied:diff.Start], ""))
 		out.WriteString(withEOL(strings.Join(newLines[diff.ReplStart:diff.ReplEnd], ""), eol))
 		copied = diff.End
@@ -125,9 +126,6 @@ func (doc *document) restyle(wish Style) {
 // waits until now, since a server's next batch counts on the newline it sent.
 func (doc *document) finished() string {
 	text := doc.Text
-	if doc.BOM {
-		text = strings.TrimPrefix(text, textfile.BOM) // from a server that read the file itself
-	}
 	switch body := trimEOLs(text); {
 	case doc.style.FinalNewline == nil || text == "":
 		return text

@@ -104,9 +104,7 @@ func (d *Draft) Text(ctx context.Context, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if n.rewritten {
-		n.doc.Text = n.doc.finished()
-	}
+	n.doc.Text = n.doc.finished()
 	return n.doc.Text, nil
 }
 

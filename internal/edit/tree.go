@@ -197,12 +197,17 @@ func (d *Draft) contents(ctx context.Context, s *slot) ([]*slot, error) {
 
 // makeParents puts folders in the empty slots above s.
 func (d *Draft) makeParents(s *slot) error {
-	for s = s.parent; !s.is.isA(kindFolder); s = s.parent {
-		if s.is != nil {
-			return messages.FSNotDirectory.Errorf("%s is a file, so nothing can go in it; choose another path", d.name(s.path))
-		}
-		s.is = &node{kind: kindFolder}
+	parent := s.parent
+	if parent.is.isA(kindFolder) {
+		return nil
 	}
+	if parent.is != nil {
+		return messages.FSNotDirectory.Errorf("%s is a file, so nothing can go in it; choose another path", d.name(parent.path))
+	}
+	if err := d.makeParents(parent); err != nil {
+		return err
+	}
+	parent.is = &node{kind: kindFolder}
 	return nil
 }
 

@@ -1,0 +1,94 @@
+package edit
+
+import (
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/aymanbagabas/go-udiff/lcs"
+)
+
+// maxRescanBytes bounds udiff.ToUnified, which scans the text anew for each edit.
+const maxRescanBytes = 1 << 32
+
+// unified is udiff.Unified over diffLines.
+func unified(oldLabel, newLabel, before, after string) string {
+	oldLines, newLines := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
+	starts := make([]int, len(oldLines)+1)
+	for i, line := range oldLines {
+		starts[i+1] = starts[i] + len(line)
+	}
+	var edits []udiff.Edit
+	for _, d := range diffLines(oldLines, newLines) {
+		edits = append(edits, udiff.Edit{Start: starts[d.Start], End: starts[d.End], New: strings.Join(newLines[d.ReplStart:d.ReplEnd], "")})
+	}
+	if int64(len(edits))*int64(len(before)) <= maxRescanBytes {
+		if diff, err := udiff.ToUnified(oldLabel, newLabel, before, edits, udiff.DefaultContextLines); err == nil {
+			return diff
+		}
+	}
+	return udiff.Unified(oldLabel, newLabel, before, after) // right, but coarse
+}
+
+// diffLines is lcs.DiffLines run between anchors. Alone, that gives up after
+// about 50 changed lines, as in a plain rename, and calls all the rest changed.
+func diffLines(before, after []string) []lcs.Diff {
+	var diffs []lcs.Diff
+	var from anchor
+	for _, to := range append(anchors(before, after), anchor{len(before), len(after)}) {
+		if old, replacement := before[from.before:to.before], after[from.after:to.after]; !slices.Equal(old, replacement) {
+			for _, d := range lcs.DiffLines(old, replacement) {
+				diffs = append(diffs, lcs.Diff{
+					Start: from.before + d.Start, End: from.before + d.End,
+					ReplStart: from.after + d.ReplStart, ReplEnd: from.after + d.ReplEnd,
+				})
+			}
+		}
+		from = anchor{to.before + 1, to.after + 1}
+	}
+	return diffs
+}
+
+// anchor is the numbers of a line that occurs once in each text.
+type anchor struct{ before, after int }
+
+// anchors returns the longest run of anchors that are in the same order in
+// both texts, as patience diff does.
+func anchors(before, after []string) []anchor {
+	inBefore, inAfter := uniqueLines(before), uniqueLines(after)
+	type run struct {
+		last anchor
+		rest *run
+	}
+	runs := []*run{nil} // of each length, the one that ends earliest in after
+	for i, line := range before {
+		j, shared := inAfter[line]
+		if !shared || j < 0 || inBefore[line] < 0 {
+			continue
+		}
+		n := sort.Search(len(runs)-1, func(n int) bool { return runs[n+1].last.after > j })
+		if n == len(runs)-1 {
+			runs = append(runs, nil)
+		}
+		runs[n+1] = &run{anchor{i, j}, runs[n]}
+	}
+	var longest []anchor
+	for r := runs[len(runs)-1]; r != nil; r = r.rest {
+		longest = append(longest, r.last)
+	}
+	slices.Reverse(longest)
+	return longest
+}
+
+// uniqueLines maps each line to its number, or to -1 if it is repeated.
+func uniqueLines(lines []string) map[string]int {
+	numbers := make(map[string]int, len(lines))
+	for i, line := range lines {
+		if _, seen := numbers[line]; seen {
+			i = -1
+		}
+		numbers[line] = i
+	}
+	return numbers
+}

@@ -1,0 +1,50 @@
+package edit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestLineDiffsTurnOneTextIntoTheOther(t *testing.T) {
+	lines := rapid.SliceOfN(rapid.StringMatching("[a-m]"), 0, 30)
+	rapid.Check(t, func(t *rapid.T) {
+		text, want := lines.Draw(t, "before"), lines.Draw(t, "after")
+		for _, d := range slices.Backward(diffLines(text, want)) {
+			text = slices.Replace(text, d.Start, d.End, want[d.ReplStart:d.ReplEnd]...)
+		}
+		if !slices.Equal(text, want) {
+			t.Fatalf("got %q", text)
+		}
+	})
+}
+
+// renamed returns a text before and after a rename that changes this many lines.
+func renamed(uses int) (before, after string) {
+	var text strings.Builder
+	for i := range uses {
+		fmt.Fprintf(&text, "func f%d() {\n\tuse(old)\n}\n\n", i)
+	}
+	return text.String(), strings.ReplaceAll(text.String(), "old", "new")
+}
+
+func TestADiffOfManyChangesShowsOnlyTheChangedLines(t *testing.T) {
+	before, after := renamed(500)
+	if removed := strings.Count(unified("a", "b", before, after), "\n-"); removed != 500 {
+		t.Fatalf("the diff removes %d lines, want 500", removed)
+	}
+}
+
+func BenchmarkUnifiedDiff(b *testing.B) {
+	for _, uses := range []int{2500, 11_000, 250_000} {
+		b.Run(fmt.Sprintf("%d changes", uses), func(b *testing.B) {
+			before, after := renamed(uses)
+			for b.Loop() {
+				unified("a", "b", before, after)
+			}
+		})
+	}
+}
