@@ -3,6 +3,7 @@ package tools
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -32,6 +33,12 @@ func JSON(message proto.Message) (json.RawMessage, error) {
 		return nil, messages.Internal.Errorf("cannot write the result as JSON: %v; please report this", err)
 	}
 	return compact.Bytes(), nil
+}
+
+// ErrorJSON returns a failure as structured content: {"error":{"code":…,"message":…}}.
+func ErrorJSON(err error) json.RawMessage {
+	encoded, _ := JSON(messages.AsError(err)) // two strings cannot fail to encode
+	return slices.Concat([]byte(`{"error":`), encoded, []byte("}"))
 }
 
 func withValidUTF8(message proto.Message) proto.Message {

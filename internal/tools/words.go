@@ -74,3 +74,11 @@ func limitName(keep, allowed int, own string) string {
 	}
 	return own
 }
+
+// ProgressText gives "rust-analyzer: Indexing, 40%".
+func ProgressText(progress *messages.Progress) string {
+	if progress.Percent == nil {
+		return progress.GetMessage()
+	}
+	return progress.GetMessage() + ", " + itoa(int(progress.GetPercent())) + "%"
+}

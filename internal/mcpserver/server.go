@@ -1,0 +1,92 @@
+// Package mcpserver offers the catalog's tools over the Model Context Protocol.
+//
+// Calls run concurrently. A tool's failure is an isError result, never a
+// protocol error. A call is cancelled when its client asks, disconnects, or the
+// server stops; Serve returns only once every call has ended.
+package mcpserver
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/rs/zerolog"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/tools"
+	"github.com/toolkeeper-dev/toolkeeper/internal/version"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
+)
+
+// Serve answers one client until it disconnects or ctx ends. Neither is an error.
+func Serve(ctx context.Context, transport mcp.Transport, catalog *tools.Catalog, backend tools.Backend, logger zerolog.Logger) error {
+	server := mcp.NewServer(
+		&mcp.Implementation{Name: "toolkeeper", Version: version.String()},
+		&mcp.ServerOptions{
+			Instructions: tools.Instructions,
+			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+			Logger:       slog.New(zerolog.NewSlogHandler(logger)),
+		})
+	h := handler{ctx, catalog, backend}
+	for _, tool := range catalog.Tools() {
+		server.AddTool(announced(tool), h.call)
+	}
+	session, err := server.Connect(ctx, transport, nil)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = session.Close() })() // Wait reports the same error
+	if err := session.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func announced(tool tools.Info) *mcp.Tool {
+	return &mcp.Tool{
+		Name:        tool.Name,
+		Title:       tool.Title,
+		Description: tool.Description,
+		InputSchema: tool.InputSchema,
+		Annotations: &mcp.ToolAnnotations{
+			ReadOnlyHint:    tool.ReadOnly,
+			DestructiveHint: &tool.Destructive,
+			IdempotentHint:  tool.Idempotent,
+			OpenWorldHint:   new(false),
+		},
+	}
+}
+
+type handler struct {
+	// serving ends when the server stops. The SDK's contexts do not, and its Close waits for calls.
+	serving context.Context
+	catalog *tools.Catalog
+	backend tools.Backend
+}
+
+func (h handler) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(h.serving, cancel)()
+	if token := request.Params.GetProgressToken(); token != nil {
+		ctx = forwardProgress(ctx, request.Session, token)
+	}
+	result, err := h.catalog.Call(ctx, h.backend, request.Params.Name, request.Params.Arguments)
+	if err != nil {
+		return &mcp.CallToolResult{IsError: true, Content: text(messages.AsError(err).Error()), StructuredContent: tools.ErrorJSON(err)}, nil
+	}
+	return &mcp.CallToolResult{Content: text(result.Text), StructuredContent: result.Structured}, nil
+}
+
+// forwardProgress sends nothing once ctx has ended, which is before the result goes out.
+func forwardProgress(ctx context.Context, session *mcp.ServerSession, token any) context.Context {
+	// Each phase has its own percentage, while the protocol wants a number that only grows.
+	var reports float64
+	return supervisor.WithProgress(ctx, func(progress *messages.Progress) {
+		reports++
+		// A broken connection cancels the call by itself.
+		_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: reports, Message: tools.ProgressText(progress)})
+	})
+}
+
+func text(s string) []mcp.Content { return []mcp.Content{&mcp.TextContent{Text: s}} }
