@@ -30,7 +30,8 @@ func batchCommandLine(script string, args []string) (string, error) {
 }
 
 // quoteForBatch quotes for two readers: cmd.exe, and the C runtime of the
-// program to which the script hands its arguments.
+// program to which the script hands its arguments. Node and Python use that
+// runtime; a Go program ends the quoted part at a doubled quote.
 func quoteForBatch(word string) string {
 	// Scripts compare %1 with bare words, so those get no quotes.
 	const plain = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:\`

@@ -3,7 +3,6 @@ package proc
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"testing"
 )
@@ -46,7 +45,7 @@ func TestLookPathSearchesOnlyTheGivenFolders(t *testing.T) {
 
 func TestLookPathPassesOverFilesThatCannotRun(t *testing.T) {
 	if got, ok := LookPath("a", []string{folderWith(t, 0o644, "a")}); ok {
-		t.Errorf("found %s on %s", got, runtime.GOOS)
+		t.Errorf("found %s", got)
 	}
 }
 

@@ -3,6 +3,7 @@ package proc
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/windows"
@@ -24,10 +25,24 @@ func TestShimPassesArgumentsAsText(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, arg := range awkwardArgs {
+		if strings.Contains(arg, `"`) {
+			continue // this Go program does not read doubled quotes as the C runtime does
+		}
 		t.Run(arg, func(t *testing.T) {
 			spec := roleSpec("args", arg, "next")
 			spec.Path = shim
 			wantArgs(t, spec)
 		})
+	}
+}
+
+func TestQuoteInAnArgumentStartsNoCommand(t *testing.T) {
+	shim := filepath.Join(t.TempDir(), "echo.cmd")
+	if err := os.WriteFile(shim, []byte("@echo %*\r\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	p := start(t, Spec{Path: shim, Args: []string{`a" & echo b`}})
+	if got := strings.TrimSpace(readAll(t, p.Stdout())); got != `"a"" & echo b"` {
+		t.Errorf("the script saw %s", got)
 	}
 }
