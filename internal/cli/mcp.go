@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/rs/zerolog"
+)
+
+type mcpCommand struct {
+	Session sessionFlags `embed:""`
+}
+
+func (c *mcpCommand) Run(ctx context.Context, a *app) error {
+	session, shutdown, err := a.start(c.Session, zerolog.WarnLevel)
+	if err != nil {
+		return err
+	}
+	defer shutdown()
+	if err := session.ServeMCP(ctx, a.stdin, a.stdout); err != nil {
+		a.stderr.complain("toolkeeper: the MCP connection broke", err)
+		return exitFailed
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/rs/zerolog"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/toolkeeper-dev/toolkeeper"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// sessionFlags are shared by the commands that run tools.
+type sessionFlags struct {
+	Workspace string  `placeholder:"DIR" help:"The folder to work in (default: the current folder)."`
+	Config    string  `placeholder:"FILE" help:"The configuration file (default: $$TOOLKEEPER_CONFIG, else toolkeeper/config.yaml in the user's config folder)."`
+	Mode      string  `placeholder:"MODE" enum:"read-only,workspace-write,danger-full-access" default:"workspace-write" help:"What tools may write: ${enum} (default: ${default})."`
+	Trust     bool    `help:"Let executables inside the workspace run, such as those in node_modules/.bin."`
+	LogLevel  *string `placeholder:"LEVEL" enum:"trace,debug,info,warn,error,disabled" help:"What to log on stderr: ${enum} (default: warn for mcp, else error)."`
+}
+
+var modes = map[string]messages.Mode{
+	"read-only":          messages.Mode_MODE_READ_ONLY,
+	"workspace-write":    messages.Mode_MODE_WORKSPACE_WRITE,
+	"danger-full-access": messages.Mode_MODE_DANGER_FULL_ACCESS,
+}
+
+// session is the part of [toolkeeper.Session] that commands use.
+type session interface {
+	Call(ctx context.Context, name string, arguments json.RawMessage) (*toolkeeper.Result, error)
+	Do(ctx context.Context, request proto.Message) (proto.Message, error)
+	ServeMCP(ctx context.Context, in io.ReadCloser, out io.Writer) error
+}
+
+// opener starts a tree with one session. Shutdown stops both.
+type opener func(toolkeeper.Options, toolkeeper.SessionOptions) (_ session, shutdown func(), _ error)
+
+func openSession(options toolkeeper.Options, sessionOptions toolkeeper.SessionOptions) (session, func(), error) {
+	keeper, err := toolkeeper.New(options)
+	if err != nil {
+		return nil, nil, err
+	}
+	shutdown := func() {
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
+		defer cancel()
+		if err := keeper.Close(ctx); err != nil {
+			options.Logger.Warn().Err(err).Msg("shutdown was cut short")
+		}
+	}
+	s, err := keeper.Session(sessionOptions)
+	if err != nil {
+		shutdown()
+		return nil, nil, err
+	}
+	return s, shutdown, nil
+}
+
+// start opens the session that the flags describe. Level applies when they name none.
+func (a *app) start(flags sessionFlags, level zerolog.Level) (session, func(), error) {
+	if flags.LogLevel != nil {
+		var err error
+		if level, err = zerolog.ParseLevel(*flags.LogLevel); err != nil {
+			return nil, nil, err
+		}
+	}
+	var logs io.Writer = a.stderr
+	if a.stderr.terminal {
+		logs = zerolog.ConsoleWriter{Out: a.stderr, NoColor: true, TimeFormat: time.TimeOnly}
+	}
+	return a.open(
+		toolkeeper.Options{ConfigFile: flags.Config, Logger: zerolog.New(logs).Level(level).With().Timestamp().Logger()},
+		toolkeeper.SessionOptions{Workspace: flags.workspace(), Mode: modes[flags.Mode], Trust: flags.Trust},
+	)
+}
+
+func (f sessionFlags) workspace() string { return cmp.Or(f.Workspace, ".") }

@@ -1,0 +1,91 @@
+package toolkeeper
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/toolkeeper-dev/toolkeeper/actors/session"
+	"github.com/toolkeeper-dev/toolkeeper/internal/mcpserver"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
+)
+
+// SessionOptions configures a Session. The zero value works.
+type SessionOptions struct {
+	// Workspace is the folder that paths are relative to. If empty, it is the current folder.
+	Workspace string
+
+	// Mode is what the session may write. The zero value allows files below the workspace.
+	Mode messages.Mode
+
+	// Trust lets executables inside the workspace run, such as those in
+	// node_modules/.bin. The configuration can also grant it.
+	Trust bool
+}
+
+// Session is one agent's use of a Keeper. Sessions share language servers.
+type Session struct {
+	keeper  *Keeper
+	session *session.Session
+}
+
+// Session opens a session. It lasts until it or the Keeper is closed.
+func (k *Keeper) Session(options SessionOptions) (*Session, error) {
+	s, err := k.tree.Session(&messages.Caller{Workspace: cmp.Or(options.Workspace, "."), Mode: options.Mode, Trusted: options.Trust})
+	if err != nil {
+		return nil, err
+	}
+	return &Session{keeper: k, session: s}, nil
+}
+
+// Result is one answer in three forms, all cut to the configured limits.
+type Result struct {
+	// Text is for a model. It says what was cut.
+	Text string
+	// Structured is Message as JSON.
+	Structured json.RawMessage
+	// Message is the tool's result type, such as [*messages.DiagnosticsResult].
+	Message proto.Message
+}
+
+// Call runs a tool as a model would, by name and with a JSON object of arguments.
+func (s *Session) Call(ctx context.Context, name string, arguments json.RawMessage) (*Result, error) {
+	result, err := s.keeper.catalog.Call(ctx, s.session, name, arguments)
+	return (*Result)(result), err
+}
+
+// Do runs a typed request, such as a [*messages.DiagnosticsRequest], and
+// returns the matching result type with nothing cut.
+func (s *Session) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
+	return s.keeper.catalog.Do(ctx, s.session, request)
+}
+
+// ServeMCP offers the session's tools to one Model Context Protocol client, as
+// lines of JSON. It returns nil when in reaches its end or ctx ends, once the
+// calls under way have been cancelled. It closes in, and leaves out open.
+func (s *Session) ServeMCP(ctx context.Context, in io.ReadCloser, out io.Writer) error {
+	transport := &mcp.IOTransport{Reader: in, Writer: keptOpen{out}}
+	return mcpserver.Serve(ctx, transport, s.keeper.catalog, s.session, s.keeper.logger)
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+// SetMode changes what later calls may write.
+func (s *Session) SetMode(mode messages.Mode) { s.session.SetMode(mode) }
+
+// Close cancels the session's calls and waits for them, or until ctx ends.
+// Later calls fail with the code CLOSED.
+func (s *Session) Close(ctx context.Context) error { return s.session.Close(ctx) }
+
+// WithProgress returns a context whose calls tell report what they are waiting
+// for, such as a server that is indexing. Report never runs concurrently with itself.
+func WithProgress(ctx context.Context, report func(*messages.Progress)) context.Context {
+	return supervisor.WithProgress(ctx, report)
+}
