@@ -1,0 +1,72 @@
+// Package env is the one way in which tools reach files and processes, so that
+// the same code serves wherever those are.
+package env
+
+import (
+	"context"
+	"io"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
+	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
+	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// Environment is a place with files and processes. Paths are absolute.
+type Environment interface {
+	edit.Source
+
+	// Find lists the files that match, sorted.
+	Find(ctx context.Context, query Query) ([]string, error)
+	// Watch starts following the changes below root.
+	Watch(root string) Watch
+	// Commit writes all of a plan or none of it, if the caller's mode allows.
+	Commit(ctx context.Context, plan *messages.EditPlan, caller *messages.Caller) error
+
+	// Variables returns the environment that a new process starts from.
+	Variables() Variables
+	// CacheDir is a folder of ours that lasts between runs.
+	CacheDir() string
+	// LookPath finds an executable in these folders alone.
+	LookPath(name string, dirs []string) (string, bool)
+	// Spawn starts a process tree that cannot outlive us.
+	Spawn(spec proc.Spec) (Process, error)
+}
+
+// Query selects files below a folder. What git ignores is left out, as are
+// installed dependencies and other checkouts.
+type Query struct {
+	Folder string
+	// Extensions are in lower case, with the dot. None means any file.
+	Extensions []string
+	// Text must occur in the content, if it is not empty.
+	Text string
+	// WholeWord rejects an occurrence inside a longer identifier.
+	WholeWord bool
+	AnyCase   bool
+}
+
+// Watch reports changes; see [watch.Subscription].
+type Watch interface {
+	Sync(ctx context.Context) ([]watch.Change, error)
+	Close()
+}
+
+// Process is a running tree; see [proc.Process].
+type Process interface {
+	PID() int
+	Stdin() io.WriteCloser
+	Stdout() io.Reader
+	StderrTail() string
+	Usage() (proc.Usage, bool)
+	Done() <-chan struct{}
+	Err() error
+	Terminate()
+	Close()
+}
+
+// Exists reports whether there is a file or folder at path.
+func Exists(ctx context.Context, e Environment, path string) bool {
+	_, err := e.Stat(ctx, path)
+	return err == nil
+}

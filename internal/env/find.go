@@ -1,0 +1,145 @@
+package env
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/git-pkgs/gitignore"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/identifier"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+)
+
+// maxSearchBytes is far above any file that a person or a generator writes as source.
+const maxSearchBytes = 64 << 20
+
+// foreignNames are folders with no source of the project's, whether or not git ignores them.
+var foreignNames = []string{".git", ".hg", ".jj", ".svn", "node_modules", "__pycache__"}
+
+// Find implements Environment.
+func (h *Host) Find(ctx context.Context, query Query) ([]string, error) {
+	f := finder{host: h, query: query}
+	f.loadOuterIgnores()
+	if err := f.walk(ctx, query.Folder); err != nil {
+		return nil, err
+	}
+	slices.Sort(f.found)
+	return f.found, nil
+}
+
+type finder struct {
+	host    *Host
+	query   Query
+	top     string // what ignore rules are relative to
+	ignored *gitignore.Matcher
+	found   []string
+}
+
+// loadOuterIgnores reads the rules that the checkout sets above the folder.
+func (f *finder) loadOuterIgnores() {
+	f.top, f.ignored = f.query.Folder, gitignore.New("")
+	above := slices.Collect(paths.Upward(f.query.Folder))
+	checkout := slices.IndexFunc(above, func(dir string) bool {
+		_, err := os.Lstat(filepath.Join(dir, ".git"))
+		return err == nil
+	})
+	if checkout < 0 {
+		return
+	}
+	f.top = above[checkout]
+	f.ignored.AddFromFile(filepath.Join(f.top, ".git", "info", "exclude"), "")
+	for _, dir := range slices.Backward(above[1 : checkout+1]) {
+		f.loadIgnores(dir)
+	}
+	// Someone who names an ignored folder wants to see into it.
+	if checkout > 0 && f.ignored.MatchPath(paths.Relative(f.top, f.query.Folder), true) {
+		f.top, f.ignored = f.query.Folder, gitignore.New("")
+	}
+}
+
+func (f *finder) loadIgnores(dir string) {
+	scope := ""
+	if dir != f.top {
+		scope = paths.Relative(f.top, dir)
+	}
+	f.ignored.AddFromFile(filepath.Join(dir, ".gitignore"), scope)
+}
+
+func (f *finder) walk(ctx context.Context, dir string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	entries, err := f.host.ReadDir(ctx, dir)
+	if dir == f.query.Folder && err != nil {
+		return err
+	}
+	if dir != f.query.Folder && isForeign(dir, entries) {
+		return nil
+	}
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
+		f.loadIgnores(dir)
+	}
+	for _, entry := range entries {
+		if !f.wantsName(entry) {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		switch {
+		case f.ignored.MatchPath(paths.Relative(f.top, path), entry.IsDir()):
+		case entry.IsDir():
+			if err := f.walk(ctx, path); err != nil {
+				return err
+			}
+		case f.wantsContent(ctx, path):
+			f.found = append(f.found, path)
+		}
+	}
+	return nil
+}
+
+func (f *finder) wantsName(entry fs.DirEntry) bool {
+	if entry.IsDir() {
+		return !slices.Contains(foreignNames, entry.Name())
+	}
+	return len(f.query.Extensions) == 0 || slices.Contains(f.query.Extensions, strings.ToLower(filepath.Ext(entry.Name())))
+}
+
+func (f *finder) wantsContent(ctx context.Context, path string) bool {
+	if f.query.Text == "" {
+		return true
+	}
+	raw, _ := f.host.ReadFile(ctx, path, maxSearchBytes) // what cannot be read matches nothing
+	content, text := string(raw), f.query.Text
+	if f.query.AnyCase {
+		content, text = strings.ToLower(content), strings.ToLower(text)
+	}
+	if f.query.WholeWord {
+		return identifier.Index(content, text) >= 0
+	}
+	return strings.Contains(content, text)
+}
+
+func isForeign(dir string, entries []fs.DirEntry) bool {
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		switch e.Name() {
+		case "pyvenv.cfg", "CACHEDIR.TAG":
+			return true
+		case "modules.txt":
+			return filepath.Base(dir) == "vendor"
+		case ".git":
+			return isWorktree(dir)
+		}
+		return false
+	})
+}
+
+// isWorktree tells a second copy of a repository from a submodule, which is
+// part of the project.
+func isWorktree(dir string) bool {
+	link, err := os.ReadFile(filepath.Join(dir, ".git"))
+	return err == nil && filepath.Base(filepath.Dir(strings.TrimSpace(string(link)))) == "worktrees"
+}
