@@ -1,0 +1,124 @@
+package mirror
+
+import (
+	"context"
+	"slices"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/textfile"
+)
+
+// Visit is one call's use of the mirror. The documents that it opens stay open
+// until it ends, and it learns which files change while it lasts.
+type Visit struct {
+	*Mirror
+	// Epoch differs between two visits if any file changed between them.
+	Epoch int
+
+	held     []*entry
+	changed  map[string]struct{}
+	previews []string
+}
+
+// Visit passes the barrier.
+func (m *Mirror) Visit(ctx context.Context) (*Visit, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.barrier(ctx); err != nil {
+		return nil, err
+	}
+	v := &Visit{Mirror: m, Epoch: m.epoch, changed: map[string]struct{}{}}
+	m.visits[v] = struct{}{}
+	return v, nil
+}
+
+// End lets go of the visit's documents, and puts back any that it previewed.
+func (v *Visit) End(ctx context.Context) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	delete(v.visits, v)
+	for _, path := range v.previews {
+		_, _ = v.load(context.WithoutCancel(ctx), path) // one that is not on disk is closed
+	}
+	for _, e := range v.held {
+		e.visitors--
+	}
+	v.trim()
+}
+
+// Open returns a file as the server now has it. The file is read even if no
+// change was reported, so the file that a call names is right on any file system.
+func (v *Visit) Open(ctx context.Context, path string) (*Document, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	_, changedBefore := v.changed[path]
+	epoch := v.epoch
+	e, err := v.load(context.WithoutCancel(ctx), path)
+	if err != nil {
+		return nil, err
+	}
+	if v.epoch != epoch {
+		v.Epoch = v.epoch
+	}
+	if !changedBefore {
+		delete(v.changed, path)
+	}
+	e.visitors++
+	v.held = append(v.held, e)
+	return e.Document, nil
+}
+
+// Outdated reports whether another file has changed since a document was opened.
+func (v *Visit) Outdated(d *Document) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	e := v.documents[d.Path]
+	return e == nil || e.outdated
+}
+
+// Reopen closes and opens a document if it is outdated, or if forced: for
+// servers that notice a change elsewhere in no other way. It returns the
+// document's latest version.
+func (v *Visit) Reopen(d *Document, force bool) *Document {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	e := v.documents[d.Path]
+	if e == nil {
+		return d
+	}
+	if e.outdated || force {
+		v.sendClose(e)
+		v.sendOpen(e, e.Path, e.Text)
+	}
+	return e.Document
+}
+
+// Preview shows the server a text that is not on disk, until the visit ends.
+// No other visit may be running.
+func (v *Visit) Preview(path, text string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	_, changedBefore := v.changed[path]
+	v.show(path, newText(textfile.File{Text: text}, v.Dialect()))
+	if !changedBefore {
+		delete(v.changed, path)
+	}
+	v.previews = append(v.previews, path)
+}
+
+// Changed passes the barrier again, and returns one of these files that has
+// changed since the visit began, or "".
+func (v *Visit) Changed(ctx context.Context, files []string) (string, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if err := v.barrier(ctx); err != nil {
+		return "", err
+	}
+	i := slices.IndexFunc(files, func(path string) bool {
+		_, changed := v.changed[path]
+		return changed
+	})
+	if i < 0 {
+		return "", nil
+	}
+	return files[i], nil
+}
