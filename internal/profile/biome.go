@@ -1,0 +1,125 @@
+package profile
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"go.lsp.dev/protocol"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
+	"github.com/toolkeeper-dev/toolkeeper/internal/lspwire"
+	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+var biomeConfigs = []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"}
+
+var biome = &Profile{
+	Name:       "biome",
+	Command:    "biome",
+	Args:       []string{"lsp-proxy"},
+	Aliases:    []string{"@biomejs/biome"},
+	ServerInfo: "biome_lsp",
+	Install:    Install{NPM: []string{"@biomejs/biome@2.6.12"}},
+	Extensions: slices.Concat[[]config.Extension](scriptExtensions,
+		extensions("json", ".json"), extensions("jsonc", ".jsonc"), extensions("css", ".css"), extensions("graphql", ".graphql", ".gql")),
+	Companion:      true,
+	ProjectMarkers: biomeConfigs,
+	Roots:          []Marker{{Names: biomeConfigs, Outermost: true}},
+	// The proxy finds its daemon by a socket in the cache folder. With a private
+	// one, the daemon is ours alone to restart, and not the editor's.
+	PrivateHome: true,
+	Rules: mirror.Rules{
+		RestartOn:   []string{"**/{,.}biome.{json,jsonc}", "**/.editorconfig", "**/.gitignore", "**/.ignore", "**/package.json"},
+		OpenChanged: true,
+		// It lints at once on a save with text, and otherwise after 250 ms.
+		Saves: mirror.SaveWithText,
+	},
+	Strategy: func(s *Server) Strategy { return &biomeStrategy{puller: puller{s}} },
+}
+
+// biomeStrategy waits for the one push that biome makes for each version.
+type biomeStrategy struct {
+	puller
+	loaded atomic.Bool
+	// trouble is biome's word that its settings are broken and its rules are off.
+	trouble atomic.Pointer[string]
+}
+
+func (b *biomeStrategy) Observe(method string, params []byte) {
+	switch method {
+	case protocol.MethodClientRegisterCapability: // the last step of its start
+		b.loaded.Store(true)
+	case protocol.MethodWindowShowMessage:
+		var shown struct {
+			Message string `json:"message"`
+		}
+		if lspwire.Unmarshal(params, &shown) == nil && strings.Contains(strings.ToLower(shown.Message), "configuration") ||
+			strings.Contains(shown.Message, "only parsing errors") {
+			b.trouble.Store(&shown.Message)
+		}
+	}
+}
+
+func (b *biomeStrategy) Warm(ctx context.Context) error { return b.Await(ctx, b.loaded.Load) }
+
+func (b *biomeStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.Document) (Report, error) {
+	// Some rules follow imports.
+	d = v.Reopen(d, false)
+	reason, err := b.skips(ctx, d, "lint")
+	if err != nil || reason != "" {
+		return notChecked(reason), err
+	}
+	push, err := b.awaitVersion(ctx, d)
+	if trouble := b.trouble.Load(); trouble != nil {
+		return unconfirmed(push.Diagnostics, "biome: "+firstLine(*trouble)), err
+	}
+	return confirmed(push.Diagnostics), err
+}
+
+func (b *biomeStrategy) Unformatted(ctx context.Context, v *mirror.Visit, d *mirror.Document) error {
+	reason, err := b.skips(ctx, d, "format")
+	if err != nil {
+		return err
+	}
+	if reason != "" {
+		return messages.LSPUnsupported.Errorf("%s was not formatted: %s", b.name(d.Path), reason)
+	}
+	report, err := b.Diagnose(ctx, v, d)
+	if err != nil {
+		return err
+	}
+	return b.refuseSyntaxErrors(d, report.Diagnostics, "parse")
+}
+
+// skips says why biome leaves a file alone, or "". For such a file it pushes an
+// empty list or nothing, and only its own API tells that from a clean one.
+func (b *biomeStrategy) skips(ctx context.Context, d *mirror.Document, feature string) (string, error) {
+	var (
+		project struct {
+			Key int `json:"projectKey"`
+		}
+		features struct {
+			Supported map[string]string `json:"featuresSupported"`
+		}
+	)
+	err := b.Request(ctx, "biome/open_project", object{"path": b.Root, "openUninitialized": true}, &project)
+	if err == nil {
+		err = b.Request(ctx, "biome/file_features", object{"projectKey": project.Key, "path": d.Path, "features": []string{feature}}, &features)
+	}
+	if _, refused := errors.AsType[*lspclient.Refusal](err); refused {
+		return "", nil // that API is not stable; the push will have to do
+	}
+	switch support := features.Supported[feature]; support {
+	case "", "supported":
+		return "", err
+	case "featureNotEnabled":
+		return "biome's settings turn " + feature + " off for it", nil
+	default:
+		return "biome ignores it", nil
+	}
+}

@@ -1,0 +1,138 @@
+package profile
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
+	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
+	"github.com/toolkeeper-dev/toolkeeper/internal/position"
+)
+
+var gopls = &Profile{
+	Name:       "gopls",
+	Command:    "gopls",
+	ServerInfo: "gopls",
+	Install:    Install{Go: "golang.org/x/tools/gopls@v0.23.0"},
+	Extensions: extensions("go", ".go"),
+	Roots:      []Marker{{Names: []string{"go.work"}}, {Names: []string{"go.mod"}}},
+	Prepare: func(_ context.Context, launch *Launch) error {
+		launch.Configuration = object{"gopls": object{"symbolScope": "workspace"}}
+		return nil
+	},
+	Rules: mirror.Rules{
+		Related: []string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt", "*.s", "*.c", "*.h"},
+		Breaks:  position.BreaksLF,
+	},
+	HiddenActions: []string{
+		"source.doc", "source.assembly", "source.freesymbols", "source.splitPackage", "source.toggleCompilerOptDetails",
+		"source.test", "gopls.doc.features",
+	},
+	EditCommands: []string{
+		"gopls.add_import", "gopls.add_test", "gopls.apply_fix", "gopls.change_signature",
+		"gopls.extract_to_new_file", "gopls.modify_tags", "gopls.move_type",
+	},
+	Strategy: func(s *Server) Strategy { return &goplsStrategy{wholeProject: wholeProject{puller{s}}} },
+}
+
+// goplsStrategy pulls: gopls answers a pull only after loading, with its
+// analyzers' findings, whether or not it has announced the capability. Its
+// pushes come in two phases under one version, and are never used as proof.
+type goplsStrategy struct {
+	wholeProject
+	modulesRead atomic.Bool
+}
+
+func (g *goplsStrategy) Changed(changes []mirror.Change) {
+	if slices.ContainsFunc(changes, func(c mirror.Change) bool { return isModuleFile(c.Path) }) {
+		g.modulesRead.Store(false)
+	}
+}
+
+func isModuleFile(path string) bool {
+	return filepath.Base(path) == "go.mod" || filepath.Base(path) == "go.work"
+}
+
+// Settle follows the modules that "use" and "replace" lines find on disk.
+func (g *goplsStrategy) Settle(ctx context.Context) error {
+	if g.modulesRead.Swap(true) {
+		return nil
+	}
+	err := g.Mirror.Follow(ctx, g.localModules(ctx))
+	if err != nil {
+		g.modulesRead.Store(false)
+	}
+	return err
+}
+
+func (g *goplsStrategy) localModules(ctx context.Context) []string {
+	var folders []string
+	add := func(base, path string) {
+		if modfile.IsDirectoryPath(path) {
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(base, path)
+			}
+			folders = append(folders, path)
+		}
+	}
+	// A file that is missing or broken names no folders; gopls reports it.
+	read := func(dir, name string) []byte {
+		content, _ := g.Env.ReadFile(ctx, filepath.Join(dir, name), 1<<20)
+		return content
+	}
+	modules := []string{g.Root}
+	if work, err := modfile.ParseWork("go.work", read(g.Root, "go.work"), nil); err == nil {
+		for _, use := range work.Use {
+			add(g.Root, use.Path)
+		}
+		modules = append(modules, folders...)
+		for _, replace := range work.Replace {
+			add(g.Root, replace.New.Path)
+		}
+	}
+	for _, dir := range modules {
+		if module, err := modfile.Parse("go.mod", read(dir, "go.mod"), nil); err == nil {
+			for _, replace := range module.Replace {
+				add(dir, replace.New.Path)
+			}
+		}
+	}
+	return folders
+}
+
+func (g *goplsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Document) (Report, error) {
+	diagnostics, err := g.Pull(ctx, d.URI)
+	if refusal, ok := errors.AsType[*lspclient.Refusal](err); ok && strings.Contains(refusal.Message, "no package metadata") {
+		return g.explainOrphan(ctx, d)
+	}
+	return confirmed(diagnostics), err
+}
+
+// explainOrphan says why a file belongs to no package. Only a push has the
+// cause, and the command is the barrier for pushes.
+func (g *goplsStrategy) explainOrphan(ctx context.Context, d *mirror.Document) (Report, error) {
+	err := g.Execute(ctx, nil, "gopls.diagnose_files", object{"Files": []any{d.URI}})
+	if _, refused := errors.AsType[*lspclient.Refusal](err); err != nil && !refused {
+		return Report{}, err
+	}
+	for _, path := range g.FilesWithErrors() {
+		if isModuleFile(path) {
+			return notChecked(g.name(path) + ": " + firstLine(string(g.Pushed(path).Diagnostics[0].Message))), nil
+		}
+	}
+	if hasBuildConstraint(d.Text.Text) {
+		return notChecked("excluded by build tags"), nil
+	}
+	return notChecked("the go command finds no package that holds it"), nil
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return line
+}

@@ -1,0 +1,33 @@
+package profile
+
+import (
+	"context"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
+)
+
+var ruff = &Profile{
+	Name:       "ruff",
+	Command:    "ruff",
+	Args:       []string{"server"},
+	ServerInfo: "ruff",
+	Install:    Install{Manual: "uv tool install ruff (or pipx install ruff)"},
+	Extensions: pythonExtensions,
+	Companion:  true,
+	// It finds the settings for each file by itself.
+	Roots:        []Marker{{Names: []string{"ruff.toml", ".ruff.toml", "pyproject.toml"}, Outermost: true}},
+	Rules:        mirror.Rules{Related: []string{"ruff.toml", ".ruff.toml", "pyproject.toml"}},
+	EditCommands: []string{"ruff.applyFormat", "ruff.applyAutofix", "ruff.applyOrganizeImports"},
+	Strategy:     func(s *Server) Strategy { return ruffStrategy{puller{s}} },
+}
+
+// ruffStrategy pulls: ruff looks at one file, with nothing to load.
+type ruffStrategy struct{ puller }
+
+func (r ruffStrategy) Unformatted(ctx context.Context, _ *mirror.Visit, d *mirror.Document) error {
+	diagnostics, err := r.Pull(ctx, d.URI)
+	if err != nil {
+		return err
+	}
+	return r.refuseSyntaxErrors(d, diagnostics, "invalid-syntax")
+}
