@@ -35,7 +35,7 @@ type Options struct {
 	OnEvent func(*messages.Event)
 
 	// CacheDir holds installed servers and the journal of edits. If empty, it
-	// is toolkeeper in the user's cache folder.
+	// is $TOOLKEEPER_CACHE_DIR, else toolkeeper in the user's cache folder.
 	CacheDir string
 }
 

@@ -240,7 +240,8 @@ type FileDiagnostics struct {
 	// "confirmed": the list is final. "unconfirmed": the list is what is known
 	// so far. "not_checked": no server looks at this file.
 	Status string `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
-	// Why the status is not "confirmed".
+	// Why the status is not "confirmed" or, if it is, which of the file's servers
+	// is not installed.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The servers that were asked.
 	Servers []string `protobuf:"bytes,4,rep,name=servers,proto3" json:"servers,omitempty"`

@@ -1,5 +1,7 @@
 package messages
 
+import "slices"
+
 // Values of FileDiagnostics.Status.
 const (
 	StatusConfirmed   = "confirmed"
@@ -14,6 +16,13 @@ const (
 	SeverityInformation = "information"
 	SeverityHint        = "hint"
 )
+
+// Severities lists them from the most severe.
+var Severities = [...]string{SeverityError, SeverityWarning, SeverityInformation, SeverityHint}
+
+// Rank returns the index of the diagnostic's severity in Severities. An unknown
+// one counts as an error, so that it is never lost.
+func (d *Diagnostic) Rank() int { return max(0, slices.Index(Severities[:], d.GetSeverity())) }
 
 // Values of FileEdit.Change.
 const (

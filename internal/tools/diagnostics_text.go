@@ -11,10 +11,10 @@ import (
 // cleanWords may stand only beside files that are confirmed clean.
 const cleanWords = "no diagnostics"
 
-var severityRoles = [len(severities)]Role{Error, Warning, Note, Note}
+var severityRoles = [len(messages.Severities)]Role{Error, Warning, Note, Note}
 
 // SeverityRole returns the role in which a diagnostic's severity is shown.
-func SeverityRole(d *messages.Diagnostic) Role { return severityRoles[severityRank(d)] }
+func SeverityRole(d *messages.Diagnostic) Role { return severityRoles[d.Rank()] }
 
 func (v *diagnosticsView) draw(p *page, keep int) {
 	if len(v.files) == 0 && v.result.GetOmittedFiles() == 0 {
@@ -48,7 +48,7 @@ func (v *diagnosticsView) drawFile(p *page, f *fileView, keep int) {
 			continue
 		}
 		p.put(Plain, "  ")
-		p.put(SeverityRole(d), severities[severityRank(d)])
+		p.put(SeverityRole(d), messages.Severities[d.Rank()])
 		p.put(Plain, " ", rangeText(d.GetRange()))
 		if d.GetSource() != "" {
 			p.put(Faint, " [", d.GetSource(), "]")
@@ -104,6 +104,9 @@ func drawVerdict(p *page, f *fileView, servers []string) {
 	if len(servers) > 0 {
 		p.put(Faint, " (", strings.Join(servers, ", "), ")")
 	}
+	if f.GetStatus() == messages.StatusConfirmed && f.GetReason() != "" {
+		p.put(Warning, "; ", f.GetReason())
+	}
 	p.line(Plain)
 }
 
@@ -124,7 +127,7 @@ func (t tally) String() string {
 	var parts []string
 	for rank, count := range t {
 		if count > 0 {
-			parts = append(parts, counted(count, severities[rank]))
+			parts = append(parts, counted(count, messages.Severities[rank]))
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -10,15 +10,8 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
-var severities = [...]string{messages.SeverityError, messages.SeverityWarning, messages.SeverityInformation, messages.SeverityHint}
-
-// severityRank counts an unknown severity as an error, so that it is never lost.
-func severityRank(d *messages.Diagnostic) int {
-	return max(0, slices.Index(severities[:], d.GetSeverity()))
-}
-
 // tally counts diagnostics by severity.
-type tally [len(severities)]int
+type tally [len(messages.Severities)]int
 
 // standing orders files from the most to the least in need of attention.
 type standing int
@@ -76,8 +69,8 @@ func newDiagnosticsView(subject string, result *messages.DiagnosticsResult, maxD
 	for _, file := range result.GetFiles() {
 		f := &fileView{FileDiagnostics: file, standing: standingOf(file), entry: noEntry}
 		for _, d := range file.GetDiagnostics() {
-			f.counts[severityRank(d)]++
-			all[severityRank(d)]++
+			f.counts[d.Rank()]++
+			all[d.Rank()]++
 		}
 		v.files = append(v.files, f)
 	}
@@ -134,7 +127,7 @@ func (v *diagnosticsView) numberDiagnostics(all tally, limit int) {
 		f.entries = make([]int, len(f.GetDiagnostics()))
 		for i, d := range f.GetDiagnostics() {
 			f.entries[i] = noEntry
-			if entry := &next[severityRank(d)]; *entry < limit {
+			if entry := &next[d.Rank()]; *entry < limit {
 				f.entries[i], f.entry = *entry, min(f.entry, *entry)
 				*entry++
 			}

@@ -1,0 +1,155 @@
+package lsp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
+)
+
+// filesAtOnce keeps servers busy through a folder without filling their queues.
+const filesAtOnce = 8
+
+func (r request) diagnostics(ctx context.Context, m *messages.DiagnosticsRequest) (*messages.DiagnosticsResult, error) {
+	at, err := r.locate(ctx, m.GetFilePath())
+	if err != nil {
+		return nil, err
+	}
+	if at.isFolder {
+		return r.diagnoseFolder(ctx, at.path)
+	}
+	targets, err := r.router.Route(ctx, at.path)
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := r.diagnoseFile(ctx, at.path, targets)
+	if err != nil {
+		return nil, err
+	}
+	return &messages.DiagnosticsResult{Files: []*messages.FileDiagnostics{verdict}}, nil
+}
+
+// diagnoseFile merges the servers' verdicts. It fails only if they all do.
+func (r request) diagnoseFile(ctx context.Context, path string, targets []lsproute.Target) (*messages.FileDiagnostics, error) {
+	answers := askAll[*messages.FileDiagnostics](ctx, r, targets, &messages.DiagnosticsRequest{FilePath: path})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if !slices.ContainsFunc(answers, func(a answer[*messages.FileDiagnostics]) bool { return a.err == nil }) {
+		return nil, answers[0].err
+	}
+	merged := &messages.FileDiagnostics{Path: r.name(path), Status: messages.StatusConfirmed}
+	var reasons []string
+	for i, a := range answers {
+		status, reason := a.reply.GetStatus(), a.reply.GetReason()
+		switch {
+		case messages.CodeOf(a.err) == messages.LSPCommandNotFound:
+			// The user may have chosen to have just the other, whose word stands.
+			reasons = append(reasons, messages.AsError(a.err).GetMessage())
+			continue
+		case a.err != nil:
+			status, reason = messages.StatusUnconfirmed, a.err.Error()
+		case status == messages.StatusNotChecked && len(merged.GetServers()) > 0 && i > 0:
+			continue // a linter that is told to skip the file
+		}
+		merged.Servers = append(merged.Servers, a.by.ID)
+		merged.Diagnostics = append(merged.Diagnostics, a.reply.GetDiagnostics()...)
+		if status != messages.StatusConfirmed {
+			merged.Status = status
+			reasons = append(reasons, reason)
+		}
+	}
+	merged.Reason = strings.Join(slices.Compact(reasons), "; ")
+	slices.SortStableFunc(merged.Diagnostics, compareDiagnostics)
+	merged.Diagnostics = slices.CompactFunc(merged.Diagnostics, func(a, b *messages.Diagnostic) bool {
+		return compareDiagnostics(a, b) == 0 && proto.Equal(a.GetRange(), b.GetRange())
+	})
+	if merged.GetStatus() == messages.StatusNotChecked && len(merged.GetDiagnostics()) > 0 {
+		merged.Status = messages.StatusUnconfirmed
+	}
+	return merged, nil
+}
+
+func compareDiagnostics(a, b *messages.Diagnostic) int {
+	from, to := a.GetRange().GetStart(), b.GetRange().GetStart()
+	return cmp.Or(
+		a.Rank()-b.Rank(),
+		cmp.Compare(from.GetLine(), to.GetLine()),
+		cmp.Compare(from.GetCharacter(), to.GetCharacter()),
+		strings.Compare(a.GetMessage(), b.GetMessage()),
+	)
+}
+
+// source is a file with the servers for it.
+type source struct {
+	path    string
+	targets []lsproute.Target
+}
+
+// sources returns those of the matching files that some server handles.
+func (r request) sources(ctx context.Context, query env.Query) ([]source, error) {
+	query.Extensions = r.table.Extensions()
+	files, err := r.env.Find(ctx, query)
+	var sources []source
+	for _, path := range files {
+		if targets, err := r.router.Route(ctx, path); err == nil {
+			sources = append(sources, source{path, targets})
+		}
+	}
+	return sources, err
+}
+
+func (r request) diagnoseFolder(ctx context.Context, folder string) (*messages.DiagnosticsResult, error) {
+	sources, err := r.sources(ctx, env.Query{Folder: folder})
+	if err != nil {
+		return nil, err
+	}
+	result := &messages.DiagnosticsResult{Files: make([]*messages.FileDiagnostics, len(sources))}
+	var (
+		checks errgroup.Group
+		done   atomic.Int64
+	)
+	checks.SetLimit(filesAtOnce)
+	for i, s := range sources {
+		checks.Go(func() error {
+			verdict, err := r.diagnoseFile(ctx, s.path, s.targets)
+			if err != nil {
+				verdict = r.excuse(s, err)
+			}
+			result.Files[i] = verdict
+			n := done.Add(1)
+			supervisor.ReportProgress(ctx, &messages.Progress{
+				Message: fmt.Sprintf("checked %d of %d files", n, len(sources)),
+				Percent: new(uint32(100 * n / int64(len(sources)))),
+			})
+			return ctx.Err()
+		})
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return result, cmp.Or(checks.Wait(), ctx.Err())
+}
+
+// excuse turns one file's failure into its verdict, so that the rest of a folder
+// is still reported.
+func (r request) excuse(s source, err error) *messages.FileDiagnostics {
+	verdict := &messages.FileDiagnostics{Path: r.name(s.path), Status: messages.StatusUnconfirmed, Reason: err.Error()}
+	switch messages.CodeOf(err) {
+	case messages.LSPCommandNotFound, messages.FSNotFound, messages.FSNotRegularFile, messages.FSNotText, messages.FSTooLarge:
+		verdict.Status = messages.StatusNotChecked
+	default:
+		verdict.Servers = []string{s.targets[0].ID}
+	}
+	return verdict
+}

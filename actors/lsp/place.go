@@ -1,0 +1,58 @@
+package lsp
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// place is a file or folder that a request names.
+type place struct {
+	// path is absolute, with no link before its last element: a linked source
+	// file belongs to the package that holds the link.
+	path     string
+	isFolder bool
+}
+
+func (r request) locate(ctx context.Context, given string) (place, error) {
+	if strings.TrimSpace(given) == "" {
+		return place{}, messages.InvalidArgument.Errorf("file_path is empty; give a path that is absolute or relative to the workspace")
+	}
+	path := filepath.Clean(given)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(r.caller.GetWorkspace(), path)
+	}
+	info, err := r.env.Stat(ctx, path)
+	switch {
+	case err != nil:
+		return place{}, err
+	case info.IsDir():
+		path, err = r.env.RealPath(ctx, path)
+		return place{path: path, isFolder: true}, err
+	case !info.Mode().IsRegular():
+		return place{}, messages.FSNotRegularFile.Errorf("%s is not a regular file", r.name(path))
+	case info.Size() > r.limits.MaxDocumentBytes:
+		return place{}, messages.FSTooLarge.Errorf("%s has %d bytes, and lsp.maxDocumentBytes is %d", r.name(path), info.Size(), r.limits.MaxDocumentBytes)
+	}
+	folder, err := r.env.RealPath(ctx, filepath.Dir(path))
+	return place{path: filepath.Join(folder, filepath.Base(path))}, err
+}
+
+// route returns a file's absolute path and its servers.
+func (r request) route(ctx context.Context, given string) (string, []lsproute.Target, error) {
+	file, err := r.locate(ctx, given)
+	if err != nil {
+		return "", nil, err
+	}
+	if file.isFolder {
+		return "", nil, messages.FSNotRegularFile.Errorf("%s is a folder; name a file", r.name(file.path))
+	}
+	targets, err := r.router.Route(ctx, file.path)
+	return file.path, targets, err
+}
+
+func (r request) name(path string) string { return paths.Relative(r.caller.GetWorkspace(), path) }

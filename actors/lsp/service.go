@@ -1,0 +1,89 @@
+// Package lsp answers the lsp_ tools. A [Service] holds what sessions share, and
+// gives each a [Handler], which routes a request to the servers for its file,
+// merges their answers and commits their edits. Each server is a child of the
+// supervisor, one per project root, and only ever proposes edits, so that a call
+// that it dies in can be replayed.
+package lsp
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
+)
+
+// Kind is the supervisor's branch for language servers.
+const Kind = "lsp"
+
+// Service is safe for concurrent use.
+type Service struct {
+	supervisor *supervisor.Supervisor
+	env        env.Environment
+	table      *lsproute.Table
+	limits     *config.LSP
+}
+
+// NewService starts no server: each starts with the first call that needs it.
+func NewService(sup *supervisor.Supervisor, e env.Environment, table *lsproute.Table, limits *config.LSP) *Service {
+	return &Service{supervisor: sup, env: e, table: table, limits: limits}
+}
+
+// Handler serves one session.
+type Handler struct {
+	*Service
+	mu       sync.Mutex
+	listings []*listing // oldest first
+}
+
+// Handler returns the handler for a new session.
+func (s *Service) Handler() *Handler { return &Handler{Service: s} }
+
+// request is one call of a session's.
+type request struct {
+	*Handler
+	caller *messages.Caller
+	router *lsproute.Router
+}
+
+// Handle answers one of the requests in lsp.proto.
+func (h *Handler) Handle(ctx context.Context, caller *messages.Caller, message proto.Message) (proto.Message, error) {
+	result, err := request{Handler: h, caller: caller, router: h.table.Router(h.env, caller)}.dispatch(ctx, message)
+	switch {
+	case err == nil:
+		return result, nil
+	case errors.Is(err, context.Canceled):
+		return nil, interrupted{messages.LSPRequestCancelled.Errorf("the call was cancelled; nothing was written"), err}
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, interrupted{messages.LSPTimeout.Errorf("the caller's deadline passed; nothing was written"), err}
+	}
+	return nil, err
+}
+
+// interrupted has a code, and still matches the context's error.
+type interrupted [2]error
+
+func (i interrupted) Error() string   { return i[0].Error() }
+func (i interrupted) Unwrap() []error { return i[:] }
+
+func (r request) dispatch(ctx context.Context, message proto.Message) (proto.Message, error) {
+	switch m := message.(type) {
+	case *messages.DiagnosticsRequest:
+		return r.diagnostics(ctx, m)
+	case *messages.FormatRequest:
+		return r.format(ctx, m)
+	case *messages.RenameRequest:
+		return r.rename(ctx, m)
+	case *messages.CodeActionRequest:
+		return r.codeAction(ctx, m)
+	case *messages.SymbolsRequest:
+		return r.symbols(ctx, m)
+	}
+	return nil, messages.InvalidArgument.Errorf("%T is not a request that any tool takes", message)
+}

@@ -1,0 +1,76 @@
+// Package style reads what .editorconfig files ask of a formatter.
+package style
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/editorconfig/editorconfig-core-go/v2"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
+	"github.com/toolkeeper-dev/toolkeeper/internal/textfile"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+const maxFileBytes = 1 << 20
+
+var lineEnds = map[string]string{editorconfig.EndOfLineLf: "\n", editorconfig.EndOfLineCrLf: "\r\n", editorconfig.EndOfLineCr: "\r"}
+
+// Wanted holds only what is set for a file.
+type Wanted struct {
+	// Options are the protocol's formatting options.
+	Options map[string]any
+	// Style is what we see to ourselves, since servers ignore it.
+	Style edit.Style
+}
+
+// For returns the settings for the file at path.
+func For(ctx context.Context, files edit.Source, path string) (Wanted, error) {
+	config := editorconfig.Config{Parser: &parser{ctx: ctx, files: files}}
+	// A value that the format does not know is to be ignored, so warnings are.
+	definition, _, err := config.LoadGraceful(path)
+	if err != nil {
+		return Wanted{}, messages.InvalidArgument.Errorf("cannot read the .editorconfig for %s: %v", path, err)
+	}
+
+	options := map[string]any{}
+	tabs := definition.IndentStyle == editorconfig.IndentStyleTab
+	if tabs || definition.IndentStyle == editorconfig.IndentStyleSpaces {
+		options["insertSpaces"] = !tabs
+	}
+	if size, _ := strconv.Atoi(definition.IndentSize); size > 0 {
+		options["tabSize"] = size
+	} else if definition.TabWidth > 0 {
+		options["tabSize"] = definition.TabWidth
+	}
+	if trim := definition.TrimTrailingWhitespace; trim != nil {
+		options["trimTrailingWhitespace"] = *trim
+	}
+	return Wanted{
+		Options: options,
+		Style:   edit.Style{EOL: lineEnds[definition.EndOfLine], FinalNewline: definition.InsertFinalNewline},
+	}, nil
+}
+
+// parser has the library read through our file system.
+type parser struct {
+	editorconfig.SimpleParser
+	ctx   context.Context
+	files edit.Source
+}
+
+func (p *parser) ParseIniGraceful(path string) (_ *editorconfig.Editorconfig, warning, err error) {
+	raw, err := p.files.ReadFile(p.ctx, path, maxFileBytes)
+	if messages.CodeOf(err) == messages.FSNotFound {
+		return &editorconfig.Editorconfig{}, nil, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := textfile.Decode(path, raw)
+	if err != nil {
+		return nil, nil, err
+	}
+	return editorconfig.ParseGraceful(strings.NewReader(file.Text))
+}

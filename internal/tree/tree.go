@@ -1,0 +1,103 @@
+// Package tree builds the actors from a configuration. It is the only package
+// that knows every kind.
+package tree
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/toolkeeper-dev/toolkeeper/actors/lsp"
+	"github.com/toolkeeper-dev/toolkeeper/actors/session"
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
+)
+
+// Options configures a Tree.
+type Options struct {
+	Config  *config.Config
+	Logger  zerolog.Logger
+	OnEvent func(*messages.Event)
+	// CacheDir is our folder in the user's cache, unless it is set.
+	CacheDir string
+}
+
+// Tree is safe for concurrent use.
+type Tree struct {
+	config     *config.Config
+	host       *env.Host
+	supervisor *supervisor.Supervisor
+	lsp        *lsp.Service
+	sessions   atomic.Int64
+}
+
+// New starts a tree with no children.
+func New(options Options) (*Tree, error) {
+	table, err := lsproute.NewTable(options.Config.LSP.Servers)
+	if err != nil {
+		return nil, err
+	}
+	host, err := env.NewHost(options.CacheDir, options.Logger)
+	if err != nil {
+		return nil, err
+	}
+	sup := supervisor.New(supervisor.Options{
+		Logger:  options.Logger,
+		OnEvent: options.OnEvent,
+		Kinds:   []supervisor.Kind{{Name: lsp.Kind, MaxLive: options.Config.LSP.MaxServers}},
+	})
+	return &Tree{config: options.Config, host: host, supervisor: sup, lsp: lsp.NewService(sup, host, table, &options.Config.LSP)}, nil
+}
+
+// Session opens a session. A blank id is filled in, and the workspace is made
+// absolute, with its links resolved.
+func (t *Tree) Session(caller *messages.Caller) (*session.Session, error) {
+	caller = proto.CloneOf(caller)
+	if caller.GetSessionId() == "" {
+		caller.SessionId = "s" + strconv.FormatInt(t.sessions.Add(1), 10)
+	}
+	workspace, err := t.folder(caller.GetWorkspace())
+	if err != nil {
+		return nil, err
+	}
+	caller.Workspace = workspace
+	caller.Trusted = caller.GetTrusted() || slices.ContainsFunc(t.config.TrustedWorkspaces, func(given string) bool {
+		trusted, err := t.folder(given)
+		return err == nil && paths.Within(trusted, workspace)
+	})
+	return session.Open(t.supervisor, session.Config{Caller: caller, Handler: t.lsp.Handler()})
+}
+
+func (t *Tree) folder(given string) (string, error) {
+	ctx := context.Background()
+	path, err := filepath.Abs(given)
+	if err != nil {
+		return "", messages.FSIOError.Errorf("cannot find the workspace %q: %v", given, err)
+	}
+	info, err := t.host.Stat(ctx, path)
+	if err != nil {
+		return "", err
+	}
+	if !info.IsDir() {
+		return "", messages.FSNotDirectory.Errorf("the workspace %s is not a folder", path)
+	}
+	path, err = t.host.RealPath(ctx, path)
+	return paths.Canonical(path), err
+}
+
+// Status describes every child.
+func (t *Tree) Status(ctx context.Context) ([]*messages.ChildStatus, error) {
+	return t.supervisor.Status(ctx)
+}
+
+// Close ends the sessions, then the children. When ctx ends, what is left is killed.
+func (t *Tree) Close(ctx context.Context) error { return t.supervisor.Shutdown(ctx) }
