@@ -108,6 +108,8 @@ func (b *branch) apply(message any) *slot {
 		return b.restart(m)
 	case retireChild:
 		b.retire(m)
+	case setMaxLive:
+		b.kind.MaxLive = int(m)
 	case listChildren:
 		m.send(b.status(), nil)
 	case tick:

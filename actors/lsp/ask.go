@@ -35,7 +35,7 @@ func ask[Reply proto.Message](ctx context.Context, r request, target lsproute.Ta
 }
 
 // timeout is doubled for requests that may have to load the whole project.
-func (s *Service) timeout(message proto.Message) time.Duration {
+func (s *settings) timeout(message proto.Message) time.Duration {
 	limit := milliseconds(s.limits.TimeoutMs)
 	_, isFormat := message.(*messages.FormatRequest)
 	if symbols, isSymbols := message.(*messages.SymbolsRequest); isFormat || isSymbols && symbols.GetQuery() == "" {
@@ -44,17 +44,17 @@ func (s *Service) timeout(message proto.Message) time.Duration {
 	return 2 * limit
 }
 
-func (s *Service) spec(target lsproute.Target) *supervisor.Spec {
+func (r request) spec(target lsproute.Target) *supervisor.Spec {
 	memory := &memory{}
 	return &supervisor.Spec{
 		Kind: Kind,
 		Name: target.ID,
 		// Sessions share a process only where it would be started and watched alike.
-		Key:    fmt.Sprintf("%s %q %q trusted=%t", target.ID, target.Root, target.Workspace, target.Trusted),
+		Key:    fmt.Sprintf("%s %q %q trusted=%t %s", target.ID, target.Root, target.Workspace, target.Trusted, r.editions[target.Server]),
 		Detail: target.Root,
-		New:    func() supervisor.Child { return newServer(target, s.env, s.limits, memory) },
+		New:    func() supervisor.Child { return newServer(target, r.env, r.limits, r.patience, memory) },
 		Policy: supervisor.Policy{
-			IdleAfter:   milliseconds(s.limits.IdleTimeoutMs),
+			IdleAfter:   milliseconds(r.limits.IdleTimeoutMs),
 			StopTimeout: milliseconds(target.ShutdownTimeoutMs + target.KillGraceMs),
 		},
 	}

@@ -48,7 +48,9 @@ type server struct {
 	target lsproute.Target
 	env    env.Environment
 	limits *config.LSP
-	memory *memory
+	// patience follows timeoutMs, which may change while the server runs.
+	patience func() time.Duration
+	memory   *memory
 
 	// Run sets these before it takes calls.
 	profile  *profile.Profile
@@ -67,8 +69,8 @@ type server struct {
 
 const wholeGate = 1 << 20
 
-func newServer(target lsproute.Target, e env.Environment, limits *config.LSP, memory *memory) *server {
-	return &server{target: target, env: e, limits: limits, memory: memory, warm: make(chan struct{}), gate: semaphore.NewWeighted(wholeGate)}
+func newServer(target lsproute.Target, e env.Environment, limits *config.LSP, patience func() time.Duration, memory *memory) *server {
+	return &server{target: target, env: e, limits: limits, patience: patience, memory: memory, warm: make(chan struct{}), gate: semaphore.NewWeighted(wholeGate)}
 }
 
 // Run implements supervisor.Child.

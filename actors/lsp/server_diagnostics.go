@@ -23,7 +23,7 @@ func (b stillBusy) Error() string { return string(b) }
 func (s *server) diagnose(ctx context.Context, path string) (*messages.FileDiagnostics, error) {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	defer time.AfterFunc(milliseconds(s.limits.TimeoutMs)*3/4, func() {
+	defer time.AfterFunc(s.patience()*3/4, func() {
 		if work := s.client.Work(); work != "" || !s.isWarm() {
 			giveUp(stillBusy(fmt.Sprintf("%s is %s", s.target.ID, cmp.Or(work, "loading"))))
 		}

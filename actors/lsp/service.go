@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,13 +27,14 @@ const Kind = "lsp"
 type Service struct {
 	supervisor *supervisor.Supervisor
 	env        env.Environment
-	table      *lsproute.Table
-	limits     *config.LSP
+	current    atomic.Pointer[settings]
 }
 
 // NewService starts no server: each starts with the first call that needs it.
 func NewService(sup *supervisor.Supervisor, e env.Environment, table *lsproute.Table, limits *config.LSP) *Service {
-	return &Service{supervisor: sup, env: e, table: table, limits: limits}
+	s := &Service{supervisor: sup, env: e}
+	s.current.Store(newSettings(table, limits))
+	return s
 }
 
 // Handler serves one session.
@@ -48,13 +50,15 @@ func (s *Service) Handler() *Handler { return &Handler{Service: s} }
 // request is one call of a session's.
 type request struct {
 	*Handler
+	*settings
 	caller *messages.Caller
 	router *lsproute.Router
 }
 
 // Handle answers one of the requests in lsp.proto.
 func (h *Handler) Handle(ctx context.Context, caller *messages.Caller, message proto.Message) (proto.Message, error) {
-	result, err := request{Handler: h, caller: caller, router: h.table.Router(h.env, caller)}.dispatch(ctx, message)
+	now := h.current.Load()
+	result, err := request{Handler: h, settings: now, caller: caller, router: now.table.Router(h.env, caller)}.dispatch(ctx, message)
 	switch {
 	case err == nil:
 		return result, nil
@@ -82,6 +86,8 @@ func (r request) dispatch(ctx context.Context, message proto.Message) (proto.Mes
 		return r.rename(ctx, m)
 	case *messages.CodeActionRequest:
 		return r.codeAction(ctx, m)
+	case *messages.WarmRequest:
+		return r.warm(ctx, m)
 	case *messages.SymbolsRequest:
 		return r.symbols(ctx, m)
 	}

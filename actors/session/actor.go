@@ -109,7 +109,7 @@ func (a *sessionActor) run(ctx actor.Context, c *call) {
 	callCtx, cancel := context.WithCancel(c.ctx)
 	a.running[c] = cancel
 
-	caller, sender, self := a.caller, ctx.ActorSystem().Root, ctx.Self()
+	caller, sender, self := callerFor(c.ctx, a.caller), ctx.ActorSystem().Root, ctx.Self()
 	go func() {
 		logger := a.sup.Logger().With().Str("session", caller.GetSessionId()).Uint64("call", c.id).Str("tool", c.tool).Logger()
 		var got outcome

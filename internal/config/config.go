@@ -30,6 +30,11 @@ type LSP struct {
 	// IdleTimeoutMs is how long an unused server keeps running; 0 is for ever.
 	IdleTimeoutMs int
 	MaxServers    int
+
+	// ErrorsAfterEdit has the harness's own edits followed by the errors that they
+	// introduce. ErrorsAfterEditMs is how long an edit's result waits for them.
+	ErrorsAfterEdit   bool
+	ErrorsAfterEditMs int
 }
 
 // Server is one entry of lsp.servers. A nil list, map or value was not given.
@@ -83,6 +88,9 @@ func Default() *Config {
 		TimeoutMs:        60000,
 		IdleTimeoutMs:    600000,
 		MaxServers:       16,
+
+		ErrorsAfterEdit:   true,
+		ErrorsAfterEditMs: 1500,
 	}}
 }
 

@@ -18,14 +18,17 @@ const (
 )
 
 func readConfig(v value, c *Config) {
-	v.fields(keys{
-		"lsp":               func(v value) { readLSP(v, &c.LSP) },
-		"trustedWorkspaces": list(&c.TrustedWorkspaces, trustedFolder),
-	})
+	known := trustKeys(c)
+	known["lsp"] = func(v value) { v.fields(lspKeys(&c.LSP)) }
+	v.fields(known)
 }
 
-func readLSP(v value, l *LSP) {
-	v.fields(keys{
+func trustKeys(c *Config) keys {
+	return keys{"trustedWorkspaces": list(&c.TrustedWorkspaces, trustedFolder)}
+}
+
+func lspKeys(l *LSP) keys {
+	return keys{
 		"servers": func(v value) {
 			for _, entry := range v.entries() {
 				l.Servers = append(l.Servers, readServer(entry))
@@ -40,7 +43,10 @@ func readLSP(v value, l *LSP) {
 		"timeoutMs":        number(&l.TimeoutMs, 1, maxMs),
 		"idleTimeoutMs":    number(&l.IdleTimeoutMs, 0, maxMs),
 		"maxServers":       number(&l.MaxServers, 1, 1024),
-	})
+
+		"errorsAfterEdit":   func(v value) { l.ErrorsAfterEdit = v.boolean() },
+		"errorsAfterEditMs": number(&l.ErrorsAfterEditMs, 1, 60_000),
+	}
 }
 
 func readServer(v value) Server {
@@ -78,6 +84,9 @@ func command(v value) string {
 	name := expandHome(v, v.word())
 	if filepath.IsAbs(name) || !strings.Contains(filepath.ToSlash(name), "/") {
 		return name
+	}
+	if v.folderless {
+		v.fail("%q is relative; give a program's name, an absolute path, or one that starts with ~/", name)
 	}
 	path, err := filepath.Abs(filepath.Join(filepath.Dir(v.file), name))
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -77,15 +76,10 @@ func Parse(name string, data []byte) (*Config, error) {
 			readConfig(root, config)
 		}
 	}
-	if len(d.mistakes) == 0 {
-		return config, nil
+	if err := d.err(); err != nil {
+		return nil, err
 	}
-	slices.SortStableFunc(d.mistakes, func(a, b mistake) int { return a.line - b.line })
-	var all []error
-	for _, m := range slices.Compact(d.mistakes) {
-		all = append(all, m)
-	}
-	return nil, errors.Join(all...)
+	return config, nil
 }
 
 // syntaxMistake puts the parser's message in our form. For a tab it names the

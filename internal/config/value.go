@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -21,6 +22,18 @@ type decoder struct {
 	file     string
 	mistakes []mistake
 	values   int
+	// folderless input is no file, so no path can be relative to it.
+	folderless bool
+}
+
+// err lists the mistakes by line, or is nil if there are none.
+func (d *decoder) err() error {
+	slices.SortStableFunc(d.mistakes, func(a, b mistake) int { return a.line - b.line })
+	var all []error
+	for _, m := range slices.Compact(d.mistakes) {
+		all = append(all, m)
+	}
+	return errors.Join(all...)
 }
 
 // value is a node and the place where it was found. After a mistake its

@@ -42,6 +42,9 @@ func (s *Server) Language(path string) (string, bool) {
 // Table holds the configured servers in order, then the other built-in ones.
 type Table struct{ servers []*Server }
 
+// Servers returns them in the order of routing.
+func (t *Table) Servers() []*Server { return t.servers }
+
 // NewTable reports every entry that is incomplete.
 func NewTable(entries []config.Server) (*Table, error) {
 	var (

@@ -15,6 +15,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/actors/lsp"
 	"github.com/toolkeeper-dev/toolkeeper/actors/session"
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
@@ -33,7 +34,7 @@ type Options struct {
 
 // Tree is safe for concurrent use.
 type Tree struct {
-	config     *config.Config
+	config     atomic.Pointer[config.Config]
 	host       *env.Host
 	supervisor *supervisor.Supervisor
 	lsp        *lsp.Service
@@ -55,8 +56,33 @@ func New(options Options) (*Tree, error) {
 		OnEvent: options.OnEvent,
 		Kinds:   []supervisor.Kind{{Name: lsp.Kind, MaxLive: options.Config.LSP.MaxServers}},
 	})
-	return &Tree{config: options.Config, host: host, supervisor: sup, lsp: lsp.NewService(sup, host, table, &options.Config.LSP)}, nil
+	t := &Tree{host: host, supervisor: sup, lsp: lsp.NewService(sup, host, table, &options.Config.LSP)}
+	t.config.Store(options.Config)
+	return t, nil
 }
+
+// Check finds the mistakes for which New or Reconfigure would refuse c.
+func Check(c *config.Config) error {
+	_, err := lsproute.NewTable(c.LSP.Servers)
+	return err
+}
+
+// Reconfigure stops the children whose settings c changes, and no others. If c
+// has a mistake, nothing changes. An open session keeps the trust that it has.
+func (t *Tree) Reconfigure(ctx context.Context, c *config.Config) error {
+	table, err := lsproute.NewTable(c.LSP.Servers)
+	if err != nil {
+		return err
+	}
+	t.config.Store(c)
+	return t.lsp.Reconfigure(ctx, table, &c.LSP)
+}
+
+// StopServers stops every language server.
+func (t *Tree) StopServers(ctx context.Context) error { return t.lsp.StopServers(ctx) }
+
+// Files is the file system that sessions work in.
+func (t *Tree) Files() edit.Source { return t.host }
 
 // Session opens a session. A blank id is filled in, and the workspace is made
 // absolute, with its links resolved.
@@ -70,7 +96,7 @@ func (t *Tree) Session(caller *messages.Caller) (*session.Session, error) {
 		return nil, err
 	}
 	caller.Workspace = workspace
-	caller.Trusted = caller.GetTrusted() || slices.ContainsFunc(t.config.TrustedWorkspaces, func(given string) bool {
+	caller.Trusted = caller.GetTrusted() || slices.ContainsFunc(t.config.Load().TrustedWorkspaces, func(given string) bool {
 		trusted, err := t.folder(given)
 		return err == nil && paths.Within(trusted, workspace)
 	})
@@ -97,6 +123,11 @@ func (t *Tree) folder(given string) (string, error) {
 // Status describes every child.
 func (t *Tree) Status(ctx context.Context) ([]*messages.ChildStatus, error) {
 	return t.supervisor.Status(ctx)
+}
+
+// Restart stops a child that Status listed, forgets its failures and starts it again.
+func (t *Tree) Restart(ctx context.Context, child *messages.ChildStatus) error {
+	return t.supervisor.Restart(ctx, child.GetKind(), child.GetKey())
 }
 
 // Close ends the sessions, then the children. When ctx ends, what is left is killed.
