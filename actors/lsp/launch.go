@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
@@ -99,12 +100,13 @@ func (s *server) connect(link *supervisor.Link, launch *profile.Launch) {
 		InitializationOptions: launch.InitializationOptions,
 		MaxMessageBytes:       s.target.MaxMessageBytes,
 		Logger:                link.Logger(),
-		OnProgress:            link.Progress,
+		OnProgress:            func() { s.reportProgress(link) },
 		Observe: func(method string, params []byte) {
-			if strategy := s.observer.Load(); strategy != nil {
-				(*strategy).Observe(method, params)
+			if s.shaken.Load() {
+				s.strategy.Observe(method, params)
 			}
 		},
+		Acknowledges: func(method string) bool { return s.shaken.Load() && slices.Contains(s.profile.EditorRequests, method) },
 	})
 	languages := map[string]string{}
 	for _, e := range s.target.ExtensionToLanguage {

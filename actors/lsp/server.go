@@ -59,8 +59,9 @@ type server struct {
 	mirror   *mirror.Mirror
 	strategy profile.Strategy
 
-	observer atomic.Pointer[profile.Strategy]
-	warm     chan struct{}
+	// shaken is set after the handshake, which settles the profile and strategy.
+	shaken atomic.Bool
+	warm   chan struct{}
 	// gate is shared by calls, and taken whole by one that shows the server text
 	// that is not on disk.
 	gate  *semaphore.Weighted
@@ -129,7 +130,7 @@ func (s *server) start(ctx context.Context, link *supervisor.Link, command lspro
 		Root: s.target.Root, Workspace: s.target.Workspace, Surroundings: s.target.Surroundings,
 		Extensions: s.target.Extensions(), Warmup: milliseconds(s.target.WarmupMs),
 	})
-	s.observer.Store(&s.strategy)
+	s.shaken.Store(true)
 	if err := s.mirror.Begin(ctx, s.profile.Rules, s.strategy.Changed); err != nil {
 		return supervisor.Permanent(err)
 	}
@@ -142,7 +143,16 @@ func (s *server) start(ctx context.Context, link *supervisor.Link, command lspro
 	s.replayDocuments(ctx)
 	close(s.warm)
 	link.Ready()
+	s.reportProgress(link)
 	return nil
+}
+
+func (s *server) reportProgress(link *supervisor.Link) {
+	if progress := s.client.Progress(); progress != nil {
+		link.Progress(progress)
+	} else if s.isWarm() {
+		link.Ready()
+	}
 }
 
 func (s *server) replayDocuments(ctx context.Context) {
@@ -194,20 +204,21 @@ func (s *server) isWarm() bool {
 }
 
 // stop asks by the protocol, then by signal. The supervisor says when time is up.
+// Built-in servers skip the first: they have nothing to save, and gopls takes a
+// second over it.
 func (s *server) stop(link *supervisor.Link) {
-	polite, cancel := context.WithTimeout(context.Background(), milliseconds(s.target.ShutdownTimeoutMs))
-	defer cancel()
-	asked := make(chan struct{})
-	go func() {
-		defer close(asked)
+	if s.profile == profile.Generic {
+		polite, cancel := context.WithTimeout(context.Background(), milliseconds(s.target.ShutdownTimeoutMs))
+		defer cancel()
+		go func() {
+			select {
+			case <-link.Killed():
+				cancel()
+			case <-polite.Done():
+			}
+		}()
 		s.client.Shutdown(polite)
-	}()
-	select {
-	case <-asked:
-	case <-link.Killed():
-		return
 	}
-	// It has done its clean-up, or never will; either way nothing is lost.
 	s.process.Terminate()
 	select {
 	case <-s.process.Done():

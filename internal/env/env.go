@@ -27,6 +27,8 @@ type Environment interface {
 	Variables() Variables
 	// CacheDir is a folder of ours that lasts between runs.
 	CacheDir() string
+	// Discard removes a file below CacheDir, if it is there.
+	Discard(path string) error
 	// LookPath finds an executable in these folders alone.
 	LookPath(name string, dirs []string) (string, bool)
 	// Spawn starts a process tree that cannot outlive us.
@@ -44,6 +46,8 @@ type Query struct {
 	// WholeWord rejects an occurrence inside a longer identifier.
 	WholeWord bool
 	AnyCase   bool
+	// Limit ends the search at this many files, unless it is 0.
+	Limit int
 }
 
 // Watch reports changes; see [watch.Subscription].

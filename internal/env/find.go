@@ -84,6 +84,9 @@ func (f *finder) walk(ctx context.Context, dir string) error {
 		f.loadIgnores(dir)
 	}
 	for _, entry := range entries {
+		if f.query.Limit > 0 && len(f.found) >= f.query.Limit {
+			break
+		}
 		if !f.wantsName(entry) {
 			continue
 		}

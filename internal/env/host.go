@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/internal/hostfs"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
 	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
@@ -63,6 +64,14 @@ func (*Host) Variables() Variables { return os.Environ() }
 
 // CacheDir implements Environment.
 func (h *Host) CacheDir() string { return h.cacheDir }
+
+// Discard implements Environment.
+func (h *Host) Discard(path string) error {
+	if !paths.Within(h.cacheDir, path) {
+		return messages.FSSandboxDenied.Errorf("%s is not in our cache", path)
+	}
+	return os.RemoveAll(path)
+}
 
 // LookPath implements Environment.
 func (*Host) LookPath(name string, dirs []string) (string, bool) { return proc.LookPath(name, dirs) }

@@ -3,6 +3,7 @@
 package identifier
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,21 +20,30 @@ func At(text string, offset int) string {
 	return text[start:end]
 }
 
-// Index returns the offset of the first occurrence of name that is not part of
-// a longer identifier, or -1. Macros and templates put "$" before names, so it
-// does not make one longer.
-func Index(text, name string) int {
+// All yields the offset of each occurrence of name that is not part of a longer
+// identifier. Macros and templates put "$" before names, so it does not make one longer.
+func All(text, name string) iter.Seq[int] {
 	extends := func(r rune, _ int) bool { return r != '$' && isPart(r) }
-	for from := 0; name != ""; {
-		i := strings.Index(text[from:], name)
-		if i < 0 {
-			break
+	return func(yield func(int) bool) {
+		for from := 0; name != ""; {
+			i := strings.Index(text[from:], name)
+			if i < 0 {
+				return
+			}
+			start := from + i
+			from = start + len(name)
+			whole := !extends(utf8.DecodeLastRuneInString(text[:start])) && !extends(utf8.DecodeRuneInString(text[from:]))
+			if whole && !yield(start) {
+				return
+			}
 		}
-		start := from + i
-		from = start + len(name)
-		if !extends(utf8.DecodeLastRuneInString(text[:start])) && !extends(utf8.DecodeRuneInString(text[from:])) {
-			return start
-		}
+	}
+}
+
+// Index returns the first offset of All, or -1.
+func Index(text, name string) int {
+	for offset := range All(text, name) {
+		return offset
 	}
 	return -1
 }

@@ -32,8 +32,12 @@ type Options struct {
 	Logger                zerolog.Logger
 	// Observe sees each of the server's messages in order, after the client has
 	// recorded it and before any Await wakes. It must not block.
-	Observe    func(method string, params []byte)
-	OnProgress func(*messages.Progress)
+	Observe func(method string, params []byte)
+	// OnProgress is called when what Progress returns may have changed.
+	OnProgress func()
+	// Acknowledges says which requests outside the protocol get an empty
+	// result, and not a refusal.
+	Acknowledges func(method string) bool
 }
 
 // Client is safe for concurrent use.
@@ -108,10 +112,11 @@ func (c *Client) Initialized(settings any) {
 	c.Notify(protocol.MethodInitialized, &protocol.InitializedParams{})
 }
 
-// Shutdown asks the server to exit.
+// Shutdown asks the server to exit, and gives it a moment to.
 func (c *Client) Shutdown(ctx context.Context) {
 	if c.Call(ctx, protocol.MethodShutdown, nil, nil) == nil {
 		c.Notify(protocol.MethodExit, nil)
+		_ = c.CatchUp(ctx) // ends when it closes its pipes
 	}
 }
 
@@ -168,10 +173,11 @@ func (c *Client) Execute(ctx context.Context, result any, command string, argume
 	return c.Request(ctx, protocol.MethodWorkspaceExecuteCommand, params, result)
 }
 
-// Ping returns once the server has read everything sent before it. The
-// protocol makes a server refuse an unknown "$/" request, and that is the reply.
+// Ping returns once the server has read everything sent before it. JSON-RPC
+// makes a server refuse an unknown method, and that is the reply. The name has
+// no "$/", since biome drops such requests.
 func (c *Client) Ping(ctx context.Context) error {
-	err := c.Call(ctx, "$/toolkeeper/ping", struct{}{}, nil)
+	err := c.Call(ctx, "toolkeeper/ping", struct{}{}, nil)
 	if _, refused := errors.AsType[*jsonrpc2.Error](err); refused {
 		return nil
 	}

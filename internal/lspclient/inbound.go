@@ -45,6 +45,9 @@ func (c *Client) answer(method string, params []byte) (any, error) {
 	if strings.HasPrefix(method, "workspace/") && strings.HasSuffix(method, "/refresh") {
 		return nil, nil // we keep nothing that could need refreshing
 	}
+	if c.options.Acknowledges(method) {
+		return nil, nil
+	}
 	return nil, jsonrpc2.ErrMethodNotFound
 }
 

@@ -36,37 +36,41 @@ func (c *Client) recordProgress(params []byte) error {
 		return err
 	}
 	c.mu.Lock()
-	current, running := c.work.record(p)
+	c.work.record(p)
 	c.mu.Unlock()
-	if running {
-		c.options.OnProgress(&messages.Progress{Message: c.options.Name + ": " + string(current.title), Percent: current.percent})
-	}
+	c.options.OnProgress()
 	return nil
 }
 
-// record returns the task that p is about, if it is still running.
-func (w *workLog) record(p ProgressParams) (task, bool) {
+// Progress describes the server's newest unfinished task, or is nil.
+func (c *Client) Progress() *messages.Progress {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.work.active) == 0 {
+		return nil
+	}
+	newest := c.work.active[len(c.work.active)-1]
+	return &messages.Progress{Message: c.options.Name + ": " + string(newest.title), Percent: newest.percent}
+}
+
+func (w *workLog) record(p ProgressParams) {
 	i := slices.IndexFunc(w.active, func(t task) bool { return t.token == p.Token })
 	if i < 0 && p.Value.Kind == "begin" {
 		i = len(w.active)
 		w.active = append(w.active, task{token: p.Token, title: p.Value.Title})
 	}
-	if i < 0 {
-		return task{}, false
-	}
-	if p.Value.Kind == "end" {
+	switch {
+	case i < 0:
+	case p.Value.Kind == "end":
 		w.active = slices.Delete(w.active, i, i+1)
 		w.finished++
-		return task{}, false
-	}
-	if p.Value.Percentage != nil {
+	case p.Value.Percentage != nil:
 		w.active[i].percent = new(min(uint32(*p.Value.Percentage), 100))
 	}
-	return w.active[i], true
 }
 
-// Work describes the server's newest unfinished task, as in "indexing, 40%".
-// It is empty when there is none.
+// Work is Progress as it follows "is" in a sentence: "indexing, 40%". It is
+// empty when the server is idle.
 func (c *Client) Work() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -40,6 +40,9 @@ type Rules struct {
 	// OpenChanged opens a changed source file, for a server that ignores watch
 	// events or reads the file at some later time.
 	OpenChanged bool
+	// EditsOnly restarts the server for any change that cannot be sent as a
+	// document's text, such as a file that is created or deleted.
+	EditsOnly bool
 	// Saves says when didSave follows a change.
 	Saves Saves
 	// WantDiagnostics asks clangd to build each version at once.
@@ -62,9 +65,12 @@ const (
 // Change is a change to a file that matters to the server.
 type Change struct {
 	watch.Change
-	// Sent is true when the server has the new text from us.
-	Sent bool
+	sent bool
 }
+
+// Unsent reports whether the server has to learn of the change from the disk,
+// because it is more than an edit of a document.
+func (c Change) Unsent() bool { return c.Op != watch.Changed || !c.sent }
 
 // Options describes one server's mirror.
 type Options struct {
@@ -191,8 +197,12 @@ func (m *Mirror) barrier(ctx context.Context) error {
 			return m.stale
 		}
 	}
-	m.deliver(ctx, slices.DeleteFunc(found, func(c watch.Change) bool { return !m.matters(c.Path) }))
-	return nil
+	changes := m.deliver(ctx, slices.DeleteFunc(found, func(c watch.Change) bool { return !m.matters(c.Path) }))
+	if i := slices.IndexFunc(changes, Change.Unsent); i >= 0 && m.rules.EditsOnly {
+		m.stale = fmt.Errorf("%w: %s changed", ErrStale, m.name(changes[i].Path))
+	}
+	m.onChanges(changes)
+	return m.stale
 }
 
 func (m *Mirror) needsRestart(path string) bool {
@@ -207,7 +217,7 @@ func (m *Mirror) matters(path string) bool {
 		matchesAny(m.rules.Related, filepath.Base(path)) || m.options.Client.Watches(path)
 }
 
-func (m *Mirror) deliver(ctx context.Context, found []watch.Change) {
+func (m *Mirror) deliver(ctx context.Context, found []watch.Change) []Change {
 	var (
 		changes []Change
 		events  []protocol.FileEvent
@@ -224,13 +234,13 @@ func (m *Mirror) deliver(ctx context.Context, found []watch.Change) {
 		} else {
 			m.close(path)
 		}
-		if !sent || change.Op != watch.Changed {
+		changes = append(changes, Change{Change: change, sent: sent})
+		if changes[len(changes)-1].Unsent() {
 			events = append(events, protocol.FileEvent{URI: uri.File(path), Type: eventTypes[change.Op]})
 		}
-		changes = append(changes, Change{Change: change, Sent: sent})
 	}
 	m.announce(events...)
-	m.onChanges(changes)
+	return changes
 }
 
 // noteChange records that what was derived from path no longer holds.

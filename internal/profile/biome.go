@@ -34,8 +34,10 @@ var biome = &Profile{
 	// one, the daemon is ours alone to restart, and not the editor's.
 	PrivateHome: true,
 	Rules: mirror.Rules{
-		RestartOn:   []string{"**/{,.}biome.{json,jsonc}", "**/.editorconfig", "**/.gitignore", "**/.ignore", "**/package.json"},
+		RestartOn: []string{"**/{,.}biome.{json,jsonc}", "**/.editorconfig", "**/.gitignore", "**/.ignore", "**/{package,tsconfig}.json"},
+		// Some rules follow imports, and its own watcher is too late for a call.
 		OpenChanged: true,
+		EditsOnly:   true,
 		// It lints at once on a save with text, and otherwise after 250 ms.
 		Saves: mirror.SaveWithText,
 	},
@@ -68,7 +70,6 @@ func (b *biomeStrategy) Observe(method string, params []byte) {
 func (b *biomeStrategy) Warm(ctx context.Context) error { return b.Await(ctx, b.loaded.Load) }
 
 func (b *biomeStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.Document) (Report, error) {
-	// Some rules follow imports.
 	d = v.Reopen(d, false)
 	reason, err := b.skips(ctx, d, "lint")
 	if err != nil || reason != "" {

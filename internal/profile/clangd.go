@@ -2,17 +2,25 @@ package profile
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/identifier"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
+	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
+
+var cppExtensions = []string{".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx"}
 
 var clangd = &Profile{
 	Name:       "clangd",
@@ -22,9 +30,21 @@ var clangd = &Profile{
 	Install:    Install{Manual: "apt install clangd (or brew install llvm, winget install LLVM.LLVM)"},
 	Extensions: slices.Concat[[]config.Extension](
 		extensions("c", ".c", ".h"),
-		extensions("cpp", ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx"),
+		extensions("cpp", cppExtensions...),
 	),
-	Roots:       []Marker{{Names: []string{"compile_commands.json", "compile_flags.txt", ".clangd", "CMakeLists.txt", "meson.build"}, Outermost: true}},
+	Roots: []Marker{{Names: []string{"compile_commands.json", "compile_flags.txt", ".clangd", "CMakeLists.txt", "meson.build"}, Outermost: true}},
+	Prepare: func(ctx context.Context, launch *Launch) error {
+		// With no compile command it takes a ".h" file for Objective-C++, and the
+		// functions there for other ones than C files use.
+		cpp, err := launch.Env.Find(ctx, env.Query{Folder: launch.Root, Extensions: cppExtensions, Limit: 1})
+		if err != nil || len(cpp) > 0 {
+			return nil
+		}
+		if c, _ := launch.Env.Find(ctx, env.Query{Folder: launch.Root, Extensions: []string{".c"}, Limit: 1}); len(c) > 0 {
+			launch.InitializationOptions = object{"fallbackFlags": []string{"-xc"}}
+		}
+		return nil
+	},
 	PrivateTemp: true,
 	Rules: mirror.Rules{
 		Related: []string{"*.{inc,def,inl,ipp,tcc,tpp}"},
@@ -49,6 +69,16 @@ type clangdStrategy struct {
 func (c *clangdStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.Document) (Report, error) {
 	push, err := c.awaitVersion(ctx, c.fresh(v, d))
 	return confirmed(push.Diagnostics), err
+}
+
+// Changed starts afresh when C++ comes to a project that was taken for all C.
+func (c *clangdStrategy) Changed(changes []mirror.Change) {
+	settings, _ := c.Launch.InitializationOptions.(object)
+	if _, allC := settings["fallbackFlags"].([]string); allC && slices.ContainsFunc(changes, func(change mirror.Change) bool {
+		return change.Op == watch.Created && slices.Contains(cppExtensions, filepath.Ext(change.Path))
+	}) {
+		c.Abandon(fmt.Errorf("%w: the project now has C++ in it", mirror.ErrStale))
+	}
 }
 
 func (c *clangdStrategy) fresh(v *mirror.Visit, d *mirror.Document) *mirror.Document {
@@ -93,7 +123,48 @@ func (c *clangdStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) 
 	if err == nil {
 		edit, err = c.requestRename(ctx, r)
 	}
+	if err == nil && len(edit.Steps()) > 0 {
+		err = c.refusePartial(ctx, v, r, edit, untouched(files, edit))
+	}
 	return edit, untouched(unseen, edit), err
+}
+
+// refusePartial looks for a use that an edit leaves behind. Files that are
+// compiled as different languages share a declaration, but clangd's index takes
+// it for two.
+func (c *clangdStrategy) refusePartial(ctx context.Context, v *mirror.Visit, r Rename, edit lspclient.WorkspaceEdit, left []string) error {
+	declared := func(d *mirror.Document, offset int) (targets []lspclient.Location, err error) {
+		err = c.Request(ctx, protocol.MethodTextDocumentDeclaration, at(d, offset), &targets)
+		return targets, err
+	}
+	refusal := func(path string) error {
+		return messages.LSPServerError.Errorf("clangd's rename misses a use of %q in %s, so nothing was written; a compile_commands.json that covers these files would mend that",
+			r.OldName, c.name(path))
+	}
+	origins, err := declared(r.Document, r.Offset)
+	if i := slices.IndexFunc(origins, func(o lspclient.Location) bool { return slices.Contains(left, string(o.File)) }); i >= 0 {
+		return refusal(string(origins[i].File))
+	}
+	for _, d := range openAll(ctx, v, left) {
+		for offset := range identifier.All(d.Text.Text, r.OldName) {
+			if err != nil {
+				return err
+			}
+			var targets []lspclient.Location
+			if !inComment(d.Text.Text, offset) { // where it would guess by the word alone
+				targets, err = declared(d, offset)
+			}
+			if len(targets) == 1 && renames(edit.Steps(), targets[0]) {
+				return refusal(d.Path)
+			}
+		}
+	}
+	return err
+}
+
+func inComment(text string, offset int) bool {
+	line := text[strings.LastIndexByte(text[:offset], '\n')+1 : offset]
+	return strings.Contains(line, "//") || strings.LastIndex(text[:offset], "/*") > strings.LastIndex(text[:offset], "*/")
 }
 
 // isFileLocal reports whether no other file can name the symbol. Clang starts

@@ -3,6 +3,7 @@ package profile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,12 +47,13 @@ var gopls = &Profile{
 // pushes come in two phases under one version, and are never used as proof.
 type goplsStrategy struct {
 	wholeProject
-	modulesRead atomic.Bool
+	modulesRead, modulesChanged atomic.Bool
 }
 
 func (g *goplsStrategy) Changed(changes []mirror.Change) {
 	if slices.ContainsFunc(changes, func(c mirror.Change) bool { return isModuleFile(c.Path) }) {
 		g.modulesRead.Store(false)
+		g.modulesChanged.Store(true)
 	}
 }
 
@@ -109,6 +111,10 @@ func (g *goplsStrategy) localModules(ctx context.Context) []string {
 func (g *goplsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Document) (Report, error) {
 	diagnostics, err := g.Pull(ctx, d.URI)
 	if refusal, ok := errors.AsType[*lspclient.Refusal](err); ok && strings.Contains(refusal.Message, "no package metadata") {
+		if g.modulesChanged.Load() {
+			// It does not try such a file again when a broken go.mod is mended.
+			return Report{}, fmt.Errorf("%w: go.mod or go.work changed", mirror.ErrStale)
+		}
 		return g.explainOrphan(ctx, d)
 	}
 	return confirmed(diagnostics), err

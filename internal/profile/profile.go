@@ -51,6 +51,9 @@ type Profile struct {
 	// EditCommands are commands that do nothing but propose edits, and are
 	// therefore safe to run for a preview and to repeat after a crash.
 	EditCommands []string
+	// EditorRequests ask an editor to do something that a command can do
+	// without, though it fails if they are refused.
+	EditorRequests []string
 	// Strategy returns the strategy for one process.
 	Strategy func(*Server) Strategy
 }

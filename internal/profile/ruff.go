@@ -24,6 +24,9 @@ var ruff = &Profile{
 // ruffStrategy pulls: ruff looks at one file, with nothing to load.
 type ruffStrategy struct{ puller }
 
+// Warm waits for the capabilities that it registers after the handshake.
+func (r ruffStrategy) Warm(ctx context.Context) error { return r.Ping(ctx) }
+
 func (r ruffStrategy) Unformatted(ctx context.Context, _ *mirror.Visit, d *mirror.Document) error {
 	diagnostics, err := r.Pull(ctx, d.URI)
 	if err != nil {

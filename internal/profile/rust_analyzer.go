@@ -16,6 +16,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspwire"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
+	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
@@ -71,6 +72,9 @@ type rustStrategy struct {
 	checksBegun int
 	checks      []lspclient.Text // those running, one per Cargo workspace
 
+	// edited are the files changed in place since the last check.
+	edited []string
+
 	checking  *semaphore.Weighted
 	lastCheck *cargoCheck
 }
@@ -104,6 +108,16 @@ func (r *rustStrategy) Observe(method string, params []byte) {
 			r.checks = append(r.checks, p.Token)
 		case "end":
 			r.checks = slices.DeleteFunc(r.checks, func(token lspclient.Text) bool { return token == p.Token })
+		}
+	}
+}
+
+func (r *rustStrategy) Changed(changes []mirror.Change) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, change := range changes {
+		if change.Op == watch.Changed && !slices.Contains(r.edited, change.Path) {
+			r.edited = append(r.edited, change.Path)
 		}
 	}
 }

@@ -26,6 +26,7 @@ const (
 type cargoCheck struct {
 	// epoch is the mirror's when it was asked for.
 	epoch int
+	ended time.Time
 	// trouble is why it proves nothing, if it does not.
 	trouble string
 	// failed holds the errors that it found, by file.
@@ -40,6 +41,9 @@ func (r *rustStrategy) check(ctx context.Context, epoch int, path string) (*carg
 	}
 	defer r.checking.Release(1)
 	if r.lastCheck == nil || r.lastCheck.epoch < epoch || r.lastCheck.trouble != "" {
+		if r.lastCheck == nil || r.hasBackdatedEdit(ctx, r.lastCheck.ended) {
+			r.forgetBuilds(ctx)
+		}
 		r.lastCheck = nil
 		check := &cargoCheck{epoch: epoch}
 		for range checkAttempts {
@@ -51,7 +55,7 @@ func (r *rustStrategy) check(ctx context.Context, epoch int, path string) (*carg
 				break
 			}
 		}
-		r.lastCheck = check
+		check.ended, r.lastCheck = time.Now(), check
 	}
 	return r.lastCheck, r.Pushed(path).Diagnostics, nil
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
-	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
 )
 
 var (
@@ -32,6 +31,9 @@ var (
 	// One process serves a whole monorepo, so that a rename crosses its packages.
 	scriptRoots   = []Marker{{Names: []string{"package.json", "tsconfig.json", "jsconfig.json", "pnpm-workspace.yaml"}, Outermost: true}}
 	tsserverRules = mirror.Rules{Related: []string{"*.json"}, OpenChanged: true, Breaks: position.BreaksECMAScript}
+	// The first follows every quick fix. All that it can do besides is install
+	// types, which is turned off.
+	tsserverEditCommands = []string{"_typescript.applyCodeActionCommand", "_typescript.applyFixAllCodeAction"}
 )
 
 // tsserver is the strategy of the two servers that wrap TypeScript's tsserver.
@@ -61,7 +63,7 @@ func (t *tsserver) Observe(method string, params []byte) {
 }
 
 func (t *tsserver) Changed(changes []mirror.Change) {
-	if slices.ContainsFunc(changes, func(c mirror.Change) bool { return c.Op != watch.Changed || !c.Sent }) {
+	if slices.ContainsFunc(changes, mirror.Change.Unsent) {
 		t.needsReload.Store(true)
 	}
 }

@@ -36,9 +36,10 @@ var typescriptLanguageServer = &Profile{
 		tsserver["path"] = own
 		return nil
 	},
-	PrivateTemp:  true,
-	Rules:        tsserverRules,
-	EditCommands: []string{"_typescript.applyRefactoring", "_typescript.organizeImports", "_typescript.applyFixAllCodeAction"},
+	PrivateTemp:    true,
+	Rules:          tsserverRules,
+	EditCommands:   append([]string{"_typescript.applyRefactoring", "_typescript.organizeImports"}, tsserverEditCommands...),
+	EditorRequests: []string{"_typescript.rename"},
 	Strategy: func(s *Server) Strategy {
 		return newTsserver(s, func(d *mirror.Document) string { return string(d.URI) })
 	},

@@ -30,7 +30,7 @@ var vtsls = &Profile{
 	PrivateTemp:   true,
 	Rules:         tsserverRules,
 	HiddenActions: []string{"refactor.move.file"},
-	EditCommands:  []string{"_typescript.applyFixAllCodeAction", "_typescript.didApplyRefactoring"},
+	EditCommands:  append([]string{"_typescript.didApplyRefactoring"}, tsserverEditCommands...),
 	Strategy: func(s *Server) Strategy {
 		return newTsserver(s, func(d *mirror.Document) string { return d.Path })
 	},

@@ -1,0 +1,82 @@
+//go:build linux
+
+package test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"testing"
+)
+
+var (
+	editCount = flag.Int("edits", 40, "edits in each server's seeded run")
+	seed      = flag.Uint64("seed", 1, "seed of those runs")
+)
+
+func TestEveryEditIsSeenByTheNextCall(t *testing.T) {
+	eachLanguage(t, func(w *world) {
+		random := rand.New(rand.NewPCG(*seed, 0))
+		// Mostly mending keeps the project near clean, where one miss changes the verdict.
+		wrong := func(now bool) bool { return random.IntN(4) < map[bool]int{false: 2, true: 1}[now] }
+		save := func(f file) {
+			if random.IntN(2) == 0 {
+				w.save(f)
+				return
+			}
+			w.save(file{f.path + "~", f.text}) // as editors do
+			w.check(os.Rename(w.path(f.path+"~"), w.path(f.path)))
+		}
+		w.wantTruth("a cold start")
+		for i := range *editCount {
+			var what string
+			switch pick := random.IntN(8); {
+			case w.extraGone && pick < 4:
+				what, w.extraGone = "creating a file", false
+				save(w.extra)
+			case !w.extraGone && pick == 0:
+				what, w.extraGone = "deleting a file", true
+				w.check(os.Remove(w.path(w.extra.path)))
+			case pick%2 == 0:
+				what = "editing the file"
+				save(w.nextOwn(wrong(w.ownWrong)))
+			default:
+				what = "editing its dependency"
+				save(w.nextDependency(wrong(w.depWrong)))
+			}
+			w.wantTruth(fmt.Sprintf("%s (edit %d of seed %d)", what, i+1, *seed))
+		}
+	})
+}
+
+func TestGitCheckoutIsSeenByTheNextCall(t *testing.T) {
+	eachLanguage(t, func(w *world) {
+		w.git("init", "-q", "-b", "good")
+		w.git("add", ".")
+		w.git("commit", "-qm", "good")
+		w.git("checkout", "-qb", "bad")
+		w.save(w.nextDependency(true))
+		w.git("rm", "-q", w.extra.path)
+		w.git("commit", "-qam", "bad")
+		for _, branch := range []string{"good", "bad", "good"} {
+			w.git("checkout", "-q", branch)
+			w.depWrong, w.extraGone = branch == "bad", branch == "bad"
+			w.wantTruth("git checkout " + branch)
+		}
+	})
+}
+
+// Build tools that go by time stamps miss this one.
+func TestAnOlderFileMovedIntoPlaceIsSeen(t *testing.T) {
+	eachLanguage(t, func(w *world) {
+		older := w.nextDependency(true)
+		w.save(file{older.path + ".bak", older.text})
+		w.run("touch", "-d", "2 hours ago", older.path+".bak")
+		w.depWrong = false
+		w.wantTruth("a cold start")
+		w.check(os.Rename(w.path(older.path+".bak"), w.path(older.path)))
+		w.depWrong = true
+		w.wantTruth("restoring a backup")
+	})
+}
