@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.lsp.dev/protocol"
 
@@ -15,6 +17,9 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
+
+// biomePushLimit is long enough for a frozen biome to be noticed and replaced first.
+const biomePushLimit = 15 * time.Second
 
 var biomeConfigs = []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"}
 
@@ -47,7 +52,8 @@ var biome = &Profile{
 // biomeStrategy waits for the one push that biome makes for each version.
 type biomeStrategy struct {
 	puller
-	loaded atomic.Bool
+	loaded  atomic.Bool
+	skipped sync.Map
 	// trouble is biome's word that its settings are broken and its rules are off.
 	trouble atomic.Pointer[string]
 }
@@ -75,11 +81,14 @@ func (b *biomeStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror
 	if err != nil || reason != "" {
 		return notChecked(reason), err
 	}
-	push, err := b.awaitVersion(ctx, d)
-	if trouble := b.trouble.Load(); trouble != nil {
-		return unconfirmed(push.Diagnostics, "biome: "+firstLine(*trouble)), err
+	pushed, err := b.AwaitFor(ctx, biomePushLimit, func() bool { return b.Pushed(d.Path).Version >= d.Version })
+	switch trouble := b.trouble.Load(); {
+	case !pushed:
+		return unconfirmed(nil, "biome published nothing for it"), err
+	case trouble != nil:
+		return unconfirmed(b.Pushed(d.Path).Diagnostics, "biome: "+firstLine(*trouble)), nil
 	}
-	return confirmed(push.Diagnostics), err
+	return confirmed(b.Pushed(d.Path).Diagnostics), nil
 }
 
 func (b *biomeStrategy) Unformatted(ctx context.Context, v *mirror.Visit, d *mirror.Document) error {
@@ -100,6 +109,10 @@ func (b *biomeStrategy) Unformatted(ctx context.Context, v *mirror.Visit, d *mir
 // skips says why biome leaves a file alone, or "". For such a file it pushes an
 // empty list or nothing, and only its own API tells that from a clean one.
 func (b *biomeStrategy) skips(ctx context.Context, d *mirror.Document, feature string) (string, error) {
+	// A change to its settings restarts it, so the answer lasts.
+	if known, asked := b.skipped.Load(feature + d.Path); asked {
+		return known.(string), nil
+	}
 	var (
 		project struct {
 			Key int `json:"projectKey"`
@@ -110,17 +123,21 @@ func (b *biomeStrategy) skips(ctx context.Context, d *mirror.Document, feature s
 	)
 	err := b.Request(ctx, "biome/open_project", object{"path": b.Root, "openUninitialized": true}, &project)
 	if err == nil {
-		err = b.Request(ctx, "biome/file_features", object{"projectKey": project.Key, "path": d.Path, "features": []string{feature}}, &features)
+		params := object{"projectKey": project.Key, "path": d.Path, "features": []string{feature}, "ignoreKind": "ancestors"}
+		err = b.Request(ctx, "biome/file_features", params, &features)
 	}
-	if _, refused := errors.AsType[*lspclient.Refusal](err); refused {
-		return "", nil // that API is not stable; the push will have to do
-	}
-	switch support := features.Supported[feature]; support {
-	case "", "supported":
+	// That API is not stable. Without it, the push has to do.
+	if _, refused := errors.AsType[*lspclient.Refusal](err); err != nil && !refused {
 		return "", err
-	case "featureNotEnabled":
-		return "biome's settings turn " + feature + " off for it", nil
-	default:
-		return "biome ignores it", nil
 	}
+	reason := ""
+	switch features.Supported[feature] {
+	case "", "supported":
+	case "featureNotEnabled":
+		reason = "biome's settings turn " + feature + " off for it"
+	default:
+		reason = "biome ignores it"
+	}
+	b.skipped.Store(feature+d.Path, reason)
+	return reason, nil
 }
