@@ -72,6 +72,9 @@ type Change struct {
 // because it is more than an edit of a document.
 func (c Change) Unsent() bool { return c.Op != watch.Changed || !c.sent }
 
+// Opened reports whether the server has been sent the file's new text.
+func (c Change) Opened() bool { return c.sent }
+
 // Options describes one server's mirror.
 type Options struct {
 	Client *lspclient.Client
