@@ -1,7 +1,7 @@
 // Package cli is the toolkeeper command.
 //
-// Commands reach the tree only through the root package. Stdout carries results
-// or protocol and nothing else. On a terminal, text from files and servers is
+// Commands reach the tree only through the root package or a host. Stdout carries
+// results or protocol and nothing else. On a terminal, text from files and servers is
 // shown with its control characters escaped; into a pipe it goes as it is.
 package cli
 
@@ -39,6 +39,7 @@ type commands struct {
 	Check   checkCommand   `cmd:"" help:"Report the errors and warnings in files or folders."`
 	Call    callCommand    `cmd:"" help:"Call one tool and print its result."`
 	Install installCommand `cmd:"" help:"Install pinned language servers into the user's cache."`
+	Plugin  pluginCommand  `cmd:"" hidden:"" help:"Serve the DeepSeek Harness plugin on stdin and stdout."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

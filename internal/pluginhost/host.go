@@ -1,0 +1,92 @@
+// Package pluginhost is the binary's side of the DeepSeek Harness plugin. It
+// answers the calls in plugin.proto, and holds every decision and every text, so
+// that the shim only relays.
+//
+// It keeps nothing that a successor would need: the shim sends the rows again,
+// and a session opens with the first request that names it.
+package pluginhost
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/logfile"
+	"github.com/toolkeeper-dev/toolkeeper/internal/tree"
+	"github.com/toolkeeper-dev/toolkeeper/internal/version"
+	"github.com/toolkeeper-dev/toolkeeper/internal/wire"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+const (
+	maxLogBytes = 1 << 20
+	// shutdownTimeout is within the five seconds that the harness gives its children.
+	shutdownTimeout = 3 * time.Second
+)
+
+type host struct {
+	shim     *wire.Conn
+	tree     *tree.Tree
+	sessions *sessions
+	log      *logfile.File
+	logger   zerolog.Logger
+
+	configuring sync.Mutex
+	setup       atomic.Pointer[setup]
+}
+
+// Serve answers one shim until in or ctx ends, and then stops all that it started.
+func Serve(ctx context.Context, in io.ReadCloser, out io.Writer) error {
+	cacheDir, err := env.CacheDir("")
+	if err != nil {
+		return err
+	}
+	log := &logfile.File{Path: filepath.Join(cacheDir, "logs", "plugin.log"), MaxBytes: maxLogBytes}
+	h := &host{shim: wire.New(in, out), log: log, logger: zerolog.New(log).Level(zerolog.InfoLevel).With().Timestamp().Logger()}
+	if h.tree, err = tree.New(tree.Options{Config: config.Default(), Logger: h.logger, CacheDir: cacheDir}); err != nil {
+		return err
+	}
+	h.sessions = &sessions{tree: h.tree, logger: h.logger, open: map[sessionKey]*liveSession{}}
+	h.setup.Store(&setup{})
+	h.logger.Info().Str("version", version.String()).Msg("started")
+
+	err = h.shim.Serve(h.logger.WithContext(ctx), h.handle)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+	defer cancel()
+	err = errors.Join(err, h.tree.Close(ctx))
+	h.sessions.closeAll()
+	h.logger.Err(err).Msg("stopped")
+	return err
+}
+
+func (h *host) handle(ctx context.Context, request proto.Message) (proto.Message, error) {
+	switch m := request.(type) {
+	case *messages.ConfigureRequest:
+		return &messages.Done{}, h.configure(ctx, m)
+	case *messages.ToolCall:
+		return h.callTool(ctx, m)
+	case *messages.BeforeToolRequest:
+		return &messages.Done{}, h.beforeTool(ctx, m.GetCall())
+	case *messages.AfterToolRequest:
+		return words(h.afterTool(ctx, m.GetCall()))
+	case *messages.StepRequest:
+		return words(h.step(ctx, m.GetSession()), nil)
+	case *messages.CommandRequest:
+		return words(h.command(ctx, m.GetInput()))
+	}
+	return nil, messages.InvalidArgument.Errorf("the plugin takes no %s; install its package again", proto.MessageName(request))
+}
+
+func words(text string, err error) (*messages.Words, error) {
+	return &messages.Words{Text: strings.ToValidUTF8(strings.TrimSpace(text), "\uFFFD")}, err
+}

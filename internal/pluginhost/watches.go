@@ -1,0 +1,86 @@
+package pluginhost
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// The harness's own tools that read and write text files.
+const (
+	readTool   = "read"
+	editTool   = "edit"
+	writeTool  = "write"
+	editorTool = "str_replace_editor"
+)
+
+func watches(edits bool) []*messages.ToolWatch {
+	if !edits {
+		return []*messages.ToolWatch{{Name: readTool}, {Name: editorTool}}
+	}
+	const unanswered = "toolkeeper did not answer, so the file was not checked for errors; lsp_diagnostics checks it."
+	return []*messages.ToolWatch{
+		{Name: readTool},
+		{Name: editTool, Unanswered: unanswered},
+		{Name: writeTool, Unanswered: unanswered},
+		{Name: editorTool, Unanswered: unanswered},
+	}
+}
+
+// touched returns the absolute path of a watched call's file, or "" if it names
+// none, and whether the call writes it.
+func touched(call *messages.ToolCall) (path string, writes bool) {
+	var arguments struct {
+		FilePath string `json:"file_path"`
+		Path     string `json:"path"`
+		Command  string `json:"command"`
+	}
+	// The harness's tool refuses bad arguments itself.
+	_ = json.Unmarshal([]byte(call.GetArgumentsJson()), &arguments)
+	if path = cmp.Or(arguments.FilePath, arguments.Path); path == "" {
+		return "", false
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(call.GetSession().GetCwd(), path)
+	}
+	return filepath.Clean(path), call.GetName() != readTool && arguments.Command != "view"
+}
+
+func (h *host) beforeTool(ctx context.Context, call *messages.ToolCall) error {
+	now := h.setup.Load()
+	path, writes := touched(call)
+	if !writes || !now.followsEdits() {
+		return nil
+	}
+	return h.sessions.use(ctx, now, call.GetSession(), func(ctx context.Context, s *liveSession) error {
+		s.edits.before(ctx, path, now)
+		return nil
+	})
+}
+
+func (h *host) afterTool(ctx context.Context, call *messages.ToolCall) (text string, err error) {
+	now := h.setup.Load()
+	path, writes := touched(call)
+	if path == "" || now.config == nil || writes && !now.followsEdits() {
+		return "", nil
+	}
+	err = h.sessions.use(ctx, now, call.GetSession(), func(ctx context.Context, s *liveSession) error {
+		if writes {
+			text = s.edits.after(ctx, path, now)
+		} else {
+			s.edits.read(ctx, path, now)
+		}
+		return nil
+	})
+	return text, err
+}
+
+func (h *host) step(ctx context.Context, from *messages.HarnessSession) string {
+	if s := h.sessions.existing(from); s != nil {
+		return s.edits.late(ctx)
+	}
+	return ""
+}
