@@ -3,9 +3,10 @@ DEV := $(shell scripts/tool --dir)
 export TOOLKEEPER_DEV_DIR := $(DEV)
 export PATH := $(DEV)/bin:$(PATH)
 
-SERVERS := gopls vtsls typescript-language-server typescript biome pyright
+SERVERS := gopls vtsls typescript-language-server typescript biome pyright \
+	bash-language-server yaml-language-server vscode-json-language-server vscode-css-language-server vscode-html-language-server
 
-.PHONY: build demo test lint generate bench servers cross
+.PHONY: build demo test lint generate bench servers cross plugin harness
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/toolkeeper
@@ -13,7 +14,7 @@ build:
 demo: build
 	go run ./test/demo bin/toolkeeper
 
-test: servers
+test: servers harness
 	go test -race -timeout 30m ./...
 
 bench: servers
@@ -21,20 +22,35 @@ bench: servers
 
 # The tests' servers go in by the product's own installer, into a cache of their own.
 servers: build
-	scripts/tool node ruff clangd rust
+	scripts/tool node ruff clangd rust shell lua java
 	TOOLKEEPER_CACHE_DIR="$(DEV)" bin/toolkeeper install $(SERVERS)
 
-generate:
+# The harness plugin's tarball, for this platform unless PLATFORMS lists GOOS/GOARCH pairs.
+plugin: plugin/node_modules
+	node plugin/pack.ts dist $(PLATFORMS)
+
+plugin/node_modules: plugin/package-lock.json
+	scripts/tool node
+	cd plugin && npm ci --silent --no-audit --no-fund --ignore-scripts
+	touch $@
+
+# What the plugin's tests and benchmark run it in.
+harness: plugin/node_modules
+	scripts/tool node pnpm harness chromium
+
+generate: plugin/node_modules
 	scripts/tool buf
 	buf generate --template proto/buf.gen.yaml
+	buf generate --template proto/buf.gen.plugin.yaml
 
-lint: cross
+lint: cross plugin/node_modules
 	scripts/tool buf golangci-lint
 	buf lint proto
 	buf format --diff --exit-code proto
 	scripts/check-generated
 	go mod tidy -diff
 	golangci-lint run
+	cd plugin && node_modules/.bin/tsc --noEmit && node_modules/.bin/biome ci --error-on-warnings
 
 cross:
 	for os in windows darwin; do CGO_ENABLED=0 GOOS=$$os go vet ./... || exit; done

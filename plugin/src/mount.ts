@@ -1,0 +1,83 @@
+// What the rows share: one process, and all that is registered on its behalf.
+
+import type { Binary } from './binary.ts'
+import { type Announcement, CommandRequestSchema, WordsSchema } from './gen/toolkeeper/v1/plugin_pb.ts'
+import type { Context, Dispose } from './harness.ts'
+import { relayHooks } from './hooks.ts'
+import { toolRegistrar } from './tools.ts'
+import { messageOf, pack } from './wire.ts'
+
+/** Among the harness's own guidance on tools. */
+const promptOrder = 120
+
+export function mount(ctx: Context<'tools' | 'subprocess'>, binary: Binary): void {
+  let refusals: string[] = []
+  const problems = () => [binary.problems, ...refusals].filter(Boolean).join('\n')
+  const register = toolRegistrar(ctx, binary)
+  follow(ctx, binary, ({ tools }) => {
+    refusals = register(tools)
+  })
+  relayHooks(ctx, binary, problems)
+  printProblems(ctx, binary, problems)
+  ctx.inject(['systemPrompt'], (scope) => addPrompt(scope, binary))
+  ctx.inject(['commands'], (scope) => addCommand(scope, binary, () => refusals))
+
+  ctx.effect(() => {
+    const stop = new AbortController()
+    const stopped = binary.run(ctx.subprocess, stop.signal)
+    return () => {
+      stop.abort()
+      return stopped
+    }
+  })
+}
+
+/** Gives listener the present announcement, and each later one for as long as ctx lasts. */
+function follow(ctx: Context, binary: Binary, listener: (announcement: Announcement) => void): void {
+  listener(binary.announcement)
+  ctx.effect(() => {
+    binary.events.on('announcement', listener)
+    return () => binary.events.off('announcement', listener)
+  })
+}
+
+/** The harness's own logger prints nothing, so this goes to its terminal directly. */
+function printProblems(ctx: Context, binary: Binary, problems: () => string): void {
+  let printed = ''
+  const print = () => {
+    const now = problems()
+    if (now && now !== printed) console.error(`dsh-toolkeeper: ${now}`)
+    printed = now
+  }
+  ctx.effect(() => {
+    binary.events.on('change', print)
+    return () => binary.events.off('change', print)
+  })
+}
+
+function addPrompt(ctx: Context<'systemPrompt'>, binary: Binary): void {
+  // A section is a template, and a variable's value is not.
+  ctx.systemPrompt.variable('toolkeeper', () => binary.announcement.prompt)
+  let remove: Dispose | undefined
+  follow(ctx, binary, ({ prompt }) => {
+    remove?.()
+    remove = prompt ? ctx.systemPrompt.section({ name: 'toolkeeper', order: promptOrder, text: '{{toolkeeper}}' }) : undefined
+  })
+}
+
+function addCommand(ctx: Context<'commands'>, binary: Binary, refusals: () => string[]): void {
+  ctx.commands.register({
+    name: 'toolkeeper',
+    description: 'Show the language servers and their logs, or restart one',
+    input: { hint: '[logs [CHILD] | restart CHILD]' },
+    async handler({ rawInput, signal }) {
+      binary.retry()
+      try {
+        const { text } = await binary.call(pack(CommandRequestSchema, { input: rawInput }), WordsSchema, { signal })
+        return { kind: 'success', text: [...refusals(), text].join('\n') }
+      } catch (error) {
+        return { kind: 'error', text: messageOf(error) }
+      }
+    },
+  })
+}
