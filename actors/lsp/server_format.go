@@ -18,6 +18,9 @@ func (c call) format(ctx context.Context, request *messages.FormatRequest) (*mes
 	if err := c.requireUTF8(); err != nil {
 		return nil, err
 	}
+	if err := c.strategy.Formattable(ctx, c.document); err != nil {
+		return nil, err
+	}
 	wanted, err := style.For(ctx, c.env, c.document.Path)
 	if err != nil {
 		return nil, err
