@@ -15,7 +15,7 @@ type coldStarts struct{ fromCall, fromProcess, afterKill, command, raw samples }
 func newColdStarts() *coldStarts {
 	return &coldStarts{
 		fromCall: samples{name: "our cold start"}, fromProcess: samples{name: "toolkeeper"}, afterKill: samples{name: "recovery"},
-		command: samples{name: "toolkeeper check"}, raw: samples{name: "raw"},
+		command: samples{name: "toolkeeper check"}, raw: samples{name: rawName},
 	}
 }
 

@@ -45,7 +45,7 @@ func callOn(ctx context.Context, session *toolkeeper.Session, tool, file string)
 // besideSlowRequest times ruff while the same session waits for a server that
 // never answers. That server uses no processor, so any delay is a queue of ours.
 func (b *bench) besideSlowRequest() {
-	const slowMethod = "textDocument/documentSymbol"
+	const slowMethod = "textDocument/diagnostic"
 	w, log := b.workspace(tinyRuff("slow").with(rig.Files{"slow.x": "word\n"}), "ours"), filepath.Join(b.Dir, "slow.log")
 	var config struct {
 		LSP struct {
@@ -72,7 +72,7 @@ func (b *bench) besideSlowRequest() {
 		ctx, cancel := context.WithCancelCause(b.ctx)
 		defer cancel(nil)
 		go func() {
-			_, err := callOn(ctx, sessions[0], "lsp_symbols", "slow.x")
+			_, err := callOn(ctx, sessions[0], "lsp_diagnostics", "slow.x")
 			cancel(errors.Join(errors.New("the slow request ended early"), err))
 		}()
 		for !strings.Contains(string(must(os.ReadFile(log))), slowMethod) {

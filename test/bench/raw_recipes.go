@@ -14,7 +14,10 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
-const typescriptLanguageServer = "typescript-language-server"
+const (
+	rawName                  = "raw"
+	typescriptLanguageServer = "typescript-language-server"
+)
 
 // recipe is the least that gets a right answer out of a server, for a client
 // that knows which file has changed and that none was created or deleted.
@@ -102,7 +105,7 @@ func (b *bench) raw(w *workspace, server, executable string) *side {
 	in, out := must(command.StdinPipe()), must(command.StdoutPipe())
 	check(command.Start())
 	r.rawClient = newRawClient(in, out, r.recipe.settings)
-	s := &side{workspace: w, name: "raw", server: server, raw: r}
+	s := &side{workspace: w, name: rawName, server: server, raw: r}
 	s.close = func() {
 		below := rig.Descendants(command.Process.Pid, false)
 		_ = command.Process.Kill()

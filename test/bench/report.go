@@ -38,18 +38,20 @@ func (t table) head() {
 	t.row(slices.Repeat([]string{"---"}, len(titles))...)
 }
 
-// compare prints a row. The times are of right answers only, so a side that
-// left most questions without one has no median to compare with.
+// compare prints a row. The times are of right answers only. A side that left
+// half the questions without one is taken to need the bound, and no more.
 func (t table) compare(measure, subject string, ours, theirs *samples, g goal) {
-	ratio, holds := "", len(ours.wrong) == 0
-	switch {
-	case ours.mostlyNever():
-		holds = false
-	case !theirs.mostlyNever():
-		ratio = fmt.Sprintf("%.3g", float64(ours.median())/float64(theirs.median()))
-		holds = holds && (g.limit == nil || ours.median() <= g.limit(theirs.median()))
-	case theirs.name == "raw": // a floor that fails proves nothing
-		holds = false
+	ratio, holds := "", false
+	// A floor that fails proves nothing.
+	if !ours.mostlyNever() && (theirs.name != rawName || !theirs.mostlyNever()) {
+		against := answerBound
+		if theirs.mostlyNever() {
+			ratio = "< "
+		} else {
+			against = theirs.median()
+		}
+		ratio += fmt.Sprintf("%.3g", float64(ours.median())/float64(against))
+		holds = len(ours.wrong) == 0 && (g.limit == nil || ours.median() <= g.limit(against))
 	}
 	result := verdict(holds)
 	if g.limit == nil && holds {
@@ -62,7 +64,7 @@ func (s *samples) mostlyNever() bool { return s.never >= len(s.times) }
 
 func (s *samples) summary() string {
 	if len(s.times) == 0 {
-		return fmt.Sprint("none right in ", answerBound)
+		return "no right answer"
 	}
 	return fmt.Sprintf("%s / %s (%d)", milliseconds(s.median()), milliseconds(s.quantile(0.9)), len(s.times))
 }
@@ -92,7 +94,8 @@ func (b *bench) describe() {
 		switch _, measured := recipes[p.Name]; {
 		case !measured:
 		case p.Install.Manual != "":
-			versions = append(versions, firstLine(p.Command, "--version"))
+			version, _, _ := strings.Cut(firstLine(p.Command, "--version"), " (")
+			versions = append(versions, version)
 		default:
 			versions = append(versions, p.Install.Go+strings.Join(p.Install.NPM, " with "))
 		}
@@ -110,7 +113,7 @@ func (b *bench) describe() {
 		}
 		fmt.Fprintf(b.table, "- %s: %s, %d lines in %d files; edits to %s and %s\n", p.name, p.published(), lines, files, p.own.path, p.dependency.path)
 	}
-	fmt.Fprintln(b.table)
+	fmt.Fprintf(b.table, "- Rounds: %d; \"never right\" means not within %s of the edit\n\n", b.rounds, answerBound)
 	b.table.head()
 }
 
