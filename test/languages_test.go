@@ -18,7 +18,8 @@ import (
 type language struct {
 	server string
 	fixed  rig.Files
-	// own and dependency have a right and a wrong form.
+	// own and dependency have a right and a wrong form. A server that reads one
+	// file has no dependency and no extra.
 	own, dependency variant
 	extra           file
 	// dependencyError and extraError are in the errors for those two faults.
@@ -27,6 +28,10 @@ type language struct {
 	extraMasks bool
 	// worker is in the command of a child process that does the work.
 	worker string
+	// clean stands for "no diagnostics" where the server cannot vouch for that.
+	clean string
+	// slow servers wait or restart after an edit, and get a short run by default.
+	slow bool
 }
 
 type file struct{ path, text string }
@@ -143,11 +148,15 @@ func eachLanguage(t *testing.T, test func(*world)) {
 		t.Run(l.server, func(t *testing.T) {
 			need(t, l.server)
 			p := newProject(t, l.fixed)
-			p.write(rig.Files{l.own.path: l.own.text(false, 0), l.dependency.path: l.dependency.text(false, 0), l.extra.path: l.extra.text})
+			files := rig.Files{l.own.path: l.own.text(false, 0), l.dependency.path: l.dependency.text(false, 0), l.extra.path: l.extra.text}
+			delete(files, "")
+			p.write(files)
 			test(&world{agent: p.connect(only(l.server)), language: l})
 		})
 	}
 }
+
+func (l language) readsOneFile() bool { return l.dependency.path == "" }
 
 func (w *world) nextOwn(wrong bool) file {
 	w.edits++
@@ -156,6 +165,9 @@ func (w *world) nextOwn(wrong bool) file {
 }
 
 func (w *world) nextDependency(wrong bool) file {
+	if w.readsOneFile() {
+		return w.nextOwn(wrong)
+	}
 	w.edits++
 	w.depWrong = wrong
 	return file{w.dependency.path, w.dependency.text(wrong, w.edits)}
@@ -177,6 +189,8 @@ func (w *world) judge(reply rig.Reply) string {
 	}
 	heading, listed, _ := strings.Cut(reply.Text, "\n")
 	switch {
+	case w.clean != "" && len(expected) == 0 && strings.Contains(reply.Text, w.clean):
+		return ""
 	case reply.IsError || strings.Contains(heading, "unconfirmed") || strings.Contains(heading, "not checked"):
 		return "no answer"
 	case strings.Contains(heading, "no diagnostics") != (len(expected) == 0):

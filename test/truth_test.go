@@ -3,6 +3,7 @@
 package test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -11,7 +12,7 @@ import (
 )
 
 var (
-	editCount = flag.Int("edits", 40, "edits in each server's seeded run")
+	editCount = flag.Int("edits", 0, "edits in each server's seeded run (default 40, or 8 for a slow server)")
 	seed      = flag.Uint64("seed", 1, "seed of those runs")
 )
 
@@ -29,13 +30,13 @@ func TestEveryEditIsSeenByTheNextCall(t *testing.T) {
 			w.check(os.Rename(w.path(f.path+"~"), w.path(f.path)))
 		}
 		w.wantTruth("a cold start")
-		for i := range *editCount {
+		for i := range cmp.Or(*editCount, map[bool]int{false: 40, true: 8}[w.slow]) {
 			var what string
 			switch pick := random.IntN(8); {
 			case w.extraGone && pick < 4:
 				what, w.extraGone = "creating a file", false
 				save(w.extra)
-			case !w.extraGone && pick == 0:
+			case !w.extraGone && pick == 0 && !w.readsOneFile():
 				what, w.extraGone = "deleting a file", true
 				w.check(os.Remove(w.path(w.extra.path)))
 			case pick%2 == 0:
@@ -52,6 +53,9 @@ func TestEveryEditIsSeenByTheNextCall(t *testing.T) {
 
 func TestGitCheckoutIsSeenByTheNextCall(t *testing.T) {
 	eachLanguage(t, func(w *world) {
+		if w.readsOneFile() {
+			w.Skip("it has no dependency")
+		}
 		w.git("init", "-q", "-b", "good")
 		w.git("add", ".")
 		w.git("commit", "-qm", "good")
@@ -70,6 +74,9 @@ func TestGitCheckoutIsSeenByTheNextCall(t *testing.T) {
 // Build tools that go by time stamps miss this one.
 func TestAnOlderFileMovedIntoPlaceIsSeen(t *testing.T) {
 	eachLanguage(t, func(w *world) {
+		if w.readsOneFile() {
+			w.Skip("it has no dependency")
+		}
 		older := w.nextDependency(true)
 		w.save(file{older.path + ".bak", older.text})
 		w.run("touch", "-d", "2 hours ago", older.path+".bak")

@@ -93,7 +93,10 @@ type Launch struct {
 // All returns the built-in profiles. Among those for one language, the first
 // that is installed is used.
 func All() []*Profile {
-	return []*Profile{gopls, vtsls, typescriptLanguageServer, typescript7, biome, pyright, ruff, rustAnalyzer, clangd}
+	return []*Profile{
+		gopls, vtsls, typescriptLanguageServer, typescript7, biome, pyright, ruff, rustAnalyzer, clangd,
+		bashLanguageServer, yamlLanguageServer, vscodeJSON, vscodeCSS, vscodeHTML, luaLanguageServer, intelephense, jdtls,
+	}
 }
 
 // Named returns the built-in profile with this name, or nil.

@@ -68,6 +68,7 @@ func Enter() (*Rig, error) {
 		"GOPATH":               goPath,
 		"GOCACHE":              goCache,
 		"GOPLSCACHE":           filepath.Join(dev, "gopls-cache"),
+		"JAVA_TOOL_OPTIONS":    "-Duser.home=" + home,
 		"GOPROXY":              "off",
 		"GOTOOLCHAIN":          "local",
 		"CARGO_NET_OFFLINE":    "true",

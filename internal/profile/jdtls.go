@@ -1,0 +1,167 @@
+package profile
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"go.lsp.dev/uri"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
+	"github.com/toolkeeper-dev/toolkeeper/internal/lspwire"
+	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+var jdtls = &Profile{
+	Name:    "jdtls",
+	Command: "jdtls",
+	Args: []string{
+		"--jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false",
+		// It asks for the list of Gradle versions at each start, whatever its
+		// settings. With an empty hosts file, Java resolves no name.
+		"--jvm-arg=-Djdk.net.hosts.file=" + os.DevNull,
+		"--jvm-arg=-XX:TieredStopAtLevel=1", // halves its start
+		"--jvm-arg=-Xms100m",
+	},
+	ServerInfo: "JDT Language Server (Standard)",
+	Install:    Install{Manual: "brew install jdtls (or conda install -c conda-forge jdtls); it needs Java 21"},
+	Extensions: extensions("java", ".java"),
+	Roots: []Marker{
+		{Names: []string{"settings.gradle", "settings.gradle.kts", "pom.xml"}, Outermost: true},
+		{Names: []string{"build.gradle", "build.gradle.kts", ".classpath"}},
+	},
+	Prepare: func(ctx context.Context, launch *Launch) error {
+		// Importing a project runs its build plugins and annotation processors.
+		// Gradle's import also downloads Gradle, even when it is set to be offline.
+		imports := object{
+			"maven":  object{"enabled": launch.Trusted, "offline": object{"enabled": true}},
+			"gradle": object{"enabled": false, "offline": object{"enabled": true}},
+		}
+		if !launch.Trusted {
+			imports["exclusions"] = []string{"**"}
+		}
+		// Unless it starts with a file to look at, it takes every folder of a
+		// project with no build file for the top of a package tree.
+		first, _ := launch.Env.Find(ctx, env.Query{Folder: launch.Root, Extensions: []string{".java"}, Limit: 1})
+		triggers := []uri.URI{}
+		for _, path := range first {
+			triggers = append(triggers, uri.File(path))
+		}
+		launch.InitializationOptions = object{"triggerFiles": triggers, "settings": object{"java": object{
+			"import":    imports,
+			"autobuild": object{"enabled": false},
+			"symbols":   object{"includeSourceMethodDeclarations": true},
+		}}}
+		// Java reads file names in the locale's encoding, which may be ASCII.
+		launch.Variables = map[string]string{"LC_ALL": "C.UTF-8"}
+		return nil
+	},
+	// Its launcher keeps its data in one of these, under the last name of the
+	// root alone, where two projects would share it.
+	PrivateTemp: true,
+	PrivateHome: true,
+	// It handles file events on another thread, with no signal that it has.
+	Rules: mirror.Rules{
+		RestartOn:   []string{"**/pom.xml", "**/*.gradle{,.kts}", "**/.classpath", "**/lib/**/*.jar"},
+		OpenChanged: true,
+	},
+	Strategy: func(s *Server) Strategy { return &jdtlsStrategy{puller: puller{s}} },
+}
+
+// jdtlsStrategy runs a command that waits for pending edits, compiles one file
+// and pushes the result before it replies.
+type jdtlsStrategy struct {
+	puller
+	ready atomic.Bool
+	// trouble is its word that the project could not be loaded.
+	trouble atomic.Pointer[string]
+}
+
+func (j *jdtlsStrategy) Observe(method string, params []byte) {
+	var status struct {
+		Type    string `json:"type"`
+		Message string `json:"message"`
+	}
+	if method != "language/status" || lspwire.Unmarshal(params, &status) != nil {
+		return
+	}
+	switch status.Type {
+	case "ServiceReady":
+		j.ready.Store(true)
+	case "Error":
+		j.trouble.Store(&status.Message)
+	}
+}
+
+func (j *jdtlsStrategy) Warm(ctx context.Context) error { return j.Await(ctx, j.ready.Load) }
+
+func (j *jdtlsStrategy) Changed(changes []mirror.Change) { j.requireOpened(changes) }
+
+func (j *jdtlsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Document) (Report, error) {
+	push, err := j.compile(ctx, d)
+	switch trouble := j.trouble.Load(); {
+	case err != nil:
+		return Report{}, err
+	case trouble != nil:
+		return unconfirmed(push.Diagnostics, "jdtls: "+firstLine(*trouble)+"; it downloads nothing, so build the project once, then restart toolkeeper"), nil
+	case push.Serial == 0:
+		return notChecked("jdtls published nothing for it"), nil
+	case slices.ContainsFunc(push.Diagnostics, outsideProject):
+		return unconfirmed(slices.DeleteFunc(slices.Clone(push.Diagnostics), outsideProject), "only its syntax was checked: "+j.whyOutside()), nil
+	}
+	return confirmed(push.Diagnostics), nil
+}
+
+// compile returns a push that came after it was called, or none.
+func (j *jdtlsStrategy) compile(ctx context.Context, d *mirror.Document) (lspclient.Push, error) {
+	// The scope and the flag after it set a file's level of checking; an empty
+	// scope leaves that alone.
+	const scope, syntaxOnly, awaitEdits = "", true, true
+	before := j.PushCount()
+	err := j.Execute(ctx, nil, "java.project.refreshDiagnostics", d.URI, scope, syntaxOnly, awaitEdits)
+	if push := j.Pushed(d.Path); push.Serial > before {
+		return push, err
+	}
+	return lspclient.Push{}, err
+}
+
+// outsideProject recognises the notes for a file in no project, and for one on no class path.
+func outsideProject(d lspclient.Diagnostic) bool { return d.CodeText() == "16" || d.CodeText() == "32" }
+
+func (j *jdtlsStrategy) whyOutside() string {
+	if !j.Launch.Trusted {
+		return "it is in no project that jdtls has loaded, and a Maven project is loaded only with --trust"
+	}
+	return "it is in no project that jdtls has loaded (Maven must have the project's dependencies already, and Gradle's import is off by default)"
+}
+
+// Rename counts as unseen the files outside the project, and refuses to start in one.
+func (j *jdtlsStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
+	push, err := j.compile(ctx, r.Document)
+	if err == nil && (j.trouble.Load() != nil || slices.ContainsFunc(push.Diagnostics, outsideProject)) {
+		err = messages.LSPUnsupported.Errorf("a rename from %s would reach no other file, so nothing was written: %s", j.name(r.Document.Path), j.whyOutside())
+	}
+	if err != nil {
+		return lspclient.WorkspaceEdit{}, nil, err
+	}
+	edit, unseen, err := j.puller.Rename(ctx, v, r)
+	if err != nil {
+		return edit, nil, err
+	}
+	inside, _, err := j.mentions(ctx, r.OldName)
+	if err != nil {
+		return edit, nil, err
+	}
+	for _, d := range openAll(ctx, v, representatives(untouched(inside, edit))) {
+		if push, err = j.compile(ctx, d); err != nil {
+			return edit, nil, err
+		}
+		if push.Serial == 0 || slices.ContainsFunc(push.Diagnostics, outsideProject) {
+			unseen = append(unseen, d.Path)
+		}
+	}
+	return edit, unseen, nil
+}
