@@ -598,7 +598,7 @@ func (x *ToolReply) GetHunks() []*Hunk {
 	return nil
 }
 
-// Hunk is a changed part of a file, with the lines around it.
+// Hunk is a run of changed lines.
 type Hunk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in FileEdit.

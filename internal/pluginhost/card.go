@@ -18,28 +18,33 @@ func hunks(files []*messages.FileEdit) []*messages.Hunk {
 		if size += len(file.GetDiff()); size > maxCardBytes || file.GetDiff() == "" {
 			return nil
 		}
-		for _, hunk := range strings.Split(file.GetDiff(), "\n@@ ")[1:] {
-			_, body, _ := strings.Cut(hunk, "\n")
-			all = append(all, sides(file.GetPath(), body))
-		}
+		all = append(all, runs(file)...)
 	}
 	return all
 }
 
-func sides(path, body string) *messages.Hunk {
-	var before, after []string
-	for line := range strings.Lines(body) {
-		text := strings.TrimRight(line[1:], "\r\n")
-		if line[0] == ' ' || line[0] == '-' {
-			before = append(before, text)
-		}
-		if line[0] == ' ' || line[0] == '+' {
-			after = append(after, text)
+// runs returns each run of changed lines. The lines around it are left out,
+// since the card would paint and count them as changed.
+func runs(file *messages.FileEdit) []*messages.Hunk {
+	var all []*messages.Hunk
+	var before, after strings.Builder
+	_, body, _ := strings.Cut(file.GetDiff(), "\n@@")
+	for line := range strings.Lines("@@" + body + " \n") {
+		text := strings.TrimRight(line[1:], "\r\n") + "\n"
+		switch {
+		case line[0] == '-':
+			before.WriteString(text)
+		case line[0] == '+':
+			after.WriteString(text)
+		case line[0] != '\\' && before.Len()+after.Len() > 0:
+			hunk := &messages.Hunk{Path: file.GetPath(), NewText: after.String()}
+			if before.Len() > 0 {
+				hunk.OldText = new(before.String())
+			}
+			all = append(all, hunk)
+			before.Reset()
+			after.Reset()
 		}
 	}
-	hunk := &messages.Hunk{Path: path, NewText: strings.Join(after, "\n")}
-	if before != nil {
-		hunk.OldText = new(strings.Join(before, "\n"))
-	}
-	return hunk
+	return all
 }

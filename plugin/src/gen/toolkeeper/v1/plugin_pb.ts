@@ -330,7 +330,7 @@ export const ToolReplySchema: GenMessage<ToolReply> = /*@__PURE__*/
   messageDesc(file_toolkeeper_v1_plugin, 8);
 
 /**
- * Hunk is a changed part of a file, with the lines around it.
+ * Hunk is a run of changed lines.
  *
  * @generated from message toolkeeper.v1.Hunk
  */
