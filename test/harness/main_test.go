@@ -1,0 +1,321 @@
+//go:build linux
+
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/toolkeeper-dev/toolkeeper/test/rig"
+)
+
+const patience = 90 * time.Second
+
+var (
+	stage   *rig.Rig
+	tarball = sync.OnceValues(func() (string, error) { return Pack(stage) })
+)
+
+func TestMain(m *testing.M) {
+	stage = must(rig.Enter())
+	code := m.Run()
+	_ = stage.Close()
+	os.Exit(code)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// installed skips a test that lacks a program, except in CI.
+func installed(t *testing.T, missing error) {
+	t.Helper()
+	if missing != nil && os.Getenv("CI") == "" {
+		t.Skip(missing)
+	}
+	check(t, missing)
+}
+
+func expect(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if unwanted, negated := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == negated {
+			t.Fatalf("want %q in:\n%s", part, text)
+		}
+	}
+}
+
+// eventually waits for a condition that no event announces.
+func eventually(t *testing.T, what string, met func() bool) {
+	t.Helper()
+	ticker, deadline := time.NewTicker(25*time.Millisecond), time.After(patience)
+	defer ticker.Stop()
+	for !met() {
+		select {
+		case <-ticker.C:
+		case <-deadline:
+			t.Fatalf("still waiting for %s", what)
+		}
+	}
+}
+
+// emptyProfile has no plugin yet; the packed one is returned with it.
+func emptyProfile(t *testing.T, name string) (*Profile, string) {
+	t.Helper()
+	for _, server := range []string{"gopls", "vtsls"} {
+		_, err := stage.Server(server)
+		installed(t, err)
+	}
+	packed, err := tarball()
+	if missing, is := errors.AsType[Missing](err); is {
+		installed(t, missing)
+	}
+	check(t, err)
+	p := &Profile{Home: t.TempDir(), Name: name, Model: NewModel()}
+	t.Cleanup(p.Model.Close)
+	return p, packed
+}
+
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// running is a harness process. When the test ends, nothing of it may be left.
+type running struct {
+	*testing.T
+	*Profile
+	process *exec.Cmd
+	output  output
+	url     string
+	agents  int
+}
+
+func start(t *testing.T, p *Profile, command *exec.Cmd) *running {
+	t.Helper()
+	h := &running{T: t, Profile: p, process: command}
+	command.Stdout, command.Stderr = &h.output, &h.output
+	check(t, command.Start())
+	t.Cleanup(func() {
+		h.end(syscall.SIGTERM)
+		if t.Failed() {
+			t.Logf("the harness printed:\n%s", &h.output)
+		}
+	})
+	return h
+}
+
+func (h *running) end(signal os.Signal) {
+	if h.process.ProcessState != nil {
+		return
+	}
+	children := rig.Descendants(h.process.Process.Pid, false)
+	_ = h.process.Process.Signal(signal) // it may have finished
+	_ = h.process.Wait()
+	for _, child := range children {
+		eventually(h.T, "the end of "+child.Command, func() bool { return !child.Alive() })
+	}
+}
+
+// web starts "dsh web" with the plugin installed and this patch.
+func web(t *testing.T, patch string, env ...string) *running {
+	t.Helper()
+	p, packed := emptyProfile(t, "web")
+	p.Env = env
+	check(t, p.Add(packed))
+	if patch != "" {
+		check(t, p.Patch(patch))
+	}
+	h := start(t, p, p.Command("web", "--no-open", "--port", "0"))
+	eventually(t, "the harness's URL", func() bool {
+		h.url = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(h.output.String())
+		return h.url != ""
+	})
+	return h
+}
+
+// api makes a call as the harness's own page does.
+func (h *running) api(method string, payload rig.Args, value any) {
+	h.Helper()
+	body := must(json.Marshal(rig.Args{"type": "client-request", "rpcId": fmt.Sprint(time.Now().UnixNano()), "method": method, "payload": payload}))
+	response, err := http.Post(h.url+"/api/"+method, "application/json", bytes.NewReader(body))
+	check(h.T, err)
+	defer response.Body.Close()
+	var reply struct {
+		Result struct {
+			OK           bool
+			Value, Error any
+		}
+	}
+	reply.Result.Value = value
+	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil || !reply.Result.OK {
+		h.Fatalf("%s: %s, %v, %v", method, response.Status, err, reply.Result.Error)
+	}
+}
+
+// programs returns the harness's descendants whose command line has this text.
+func (h *running) programs(text string) (found []rig.Process) {
+	for _, p := range rig.Descendants(h.process.Process.Pid, true) {
+		if strings.Contains(p.Command, text) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+func (h *running) binary() rig.Process {
+	h.Helper()
+	found := h.programs("toolkeeper plugin")
+	if len(found) != 1 {
+		h.Fatalf("want one process for all rows, got %v", found)
+	}
+	return found[0]
+}
+
+// agent is a session whose model the test plays.
+type agent struct {
+	*running
+	id, dir, task string
+	requests      <-chan *Request
+	last          *Request
+}
+
+func workspace(t *testing.T, files rig.Files) string {
+	dir := filepath.Join(must(filepath.EvalSymlinks(t.TempDir())), "prøj 项目")
+	check(t, files.Write(dir))
+	return dir
+}
+
+// agent opens a session and begins a turn.
+func (h *running) agent(files rig.Files) *agent {
+	h.Helper()
+	h.agents++
+	a := &agent{running: h, dir: workspace(h.T, files), task: fmt.Sprint("Task ", h.agents)}
+	a.requests = h.Model.Expect(a.task)
+	var created struct{ SessionID string }
+	h.api("session.create", rig.Args{"cwd": a.dir}, &created)
+	a.id = created.SessionID
+	a.prompt()
+	return a
+}
+
+func (a *agent) prompt() {
+	a.Helper()
+	a.api("session.prompt", rig.Args{"sessionId": a.id, "mode": "queue", "content": []any{rig.Args{"type": "text", "text": a.task}}}, nil)
+	a.await()
+}
+
+// await returns the last tool result in the next request to the model.
+func (a *agent) await() string {
+	a.Helper()
+	select {
+	case a.last = <-a.requests:
+	case <-time.After(patience):
+		a.Fatal("the model got no request")
+	}
+	return a.last.Result()
+}
+
+func (a *agent) call(tool string, arguments rig.Args) string {
+	a.Helper()
+	a.last.Call(tool, arguments)
+	return a.await()
+}
+
+func (a *agent) on(tool, path string) string {
+	a.Helper()
+	return a.call(tool, rig.Args{"file_path": path})
+}
+
+func (a *agent) edit(path, old, replacement string) string {
+	a.Helper()
+	return a.call("edit", rig.Args{"file_path": path, "old_string": old, "new_string": replacement})
+}
+
+func (a *agent) file(path string) string {
+	return string(must(os.ReadFile(filepath.Join(a.dir, path))))
+}
+
+// command types a slash command, and returns what the user sees.
+func (a *agent) command(line string) string {
+	a.Helper()
+	var executed struct{ Result struct{ Text string } }
+	a.api("commands/execute", rig.Args{"args": rig.Args{"agentId": a.id, "line": line, "images": []any{}}}, &executed)
+	return executed.Result.Text
+}
+
+// server returns the process id that /toolkeeper shows for a server in this workspace, or 0.
+func (a *agent) server(name string) (pid int) {
+	a.Helper()
+	if match := regexp.MustCompile(regexp.QuoteMeta(name+" "+a.dir) + `: .*pid (\d+)`).FindStringSubmatch(a.command("/toolkeeper")); match != nil {
+		must(fmt.Sscan(match[1], &pid))
+	}
+	return pid
+}
+
+// freeze stops a server of the harness's in its tracks, until thaw.
+func (a *agent) freeze(name string) (thaw func()) {
+	a.Helper()
+	pid := a.server(name)
+	if pid == 0 {
+		a.Fatalf("%s is not running", name)
+	}
+	check(a.T, syscall.Kill(pid, syscall.SIGSTOP))
+	return func() { check(a.T, syscall.Kill(pid, syscall.SIGCONT)) }
+}
+
+var goProject = rig.Files{
+	"go.mod":  "module example.test/m\n\ngo 1.22\n",
+	"a.go":    "package m\n\nfunc Greet() string {\n\treturn \"hi\"\n}\n",
+	"b.go":    "package m\n\nvar Said = Greet()\n",
+	"ugly.go": "package m\n\nvar   Ugly=1\n",
+}
+
+var tsProject = rig.Files{
+	"package.json":  "{}\n",
+	"tsconfig.json": `{"compilerOptions": {"strict": true}}`,
+	"a.ts":          "export function greet(): string {\n  return 'hi';\n}\n",
+	"b.ts":          "import { greet } from './a';\n\nexport const said = greet();\n",
+	"ugly.ts":       "export const   ugly=1;\n",
+}
+
+func renameGreet(to string) rig.Args {
+	return rig.Args{"file_path": "a.go", "line": 3, "character": 6, "new_name": to}
+}
+
+// unhurried keeps a busy machine from making any result late.
+const unhurried = "- id: lsp\n  config: {errorsAfterEditMs: 60000}\n"
