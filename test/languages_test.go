@@ -38,11 +38,16 @@ type file struct{ path, text string }
 
 type variant struct{ path, right, wrong string }
 
+// text grows and shrinks from edit to edit, so that a server's copy can go wrong.
 func (v variant) text(wrong bool, n int) string {
+	text := v.right
 	if wrong {
-		return strings.ReplaceAll(v.wrong, "%d", fmt.Sprint(n))
+		text = v.wrong
 	}
-	return strings.ReplaceAll(v.right, "%d", fmt.Sprint(n))
+	if !strings.HasPrefix(text, "<?") && !strings.HasPrefix(text, "#!") {
+		text = strings.Repeat("\n", n%3*3) + text
+	}
+	return strings.ReplaceAll(text, "%d", fmt.Sprint(n))
 }
 
 func typescript(server, worker string) language {

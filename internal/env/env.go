@@ -5,6 +5,8 @@ package env
 import (
 	"context"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
@@ -73,4 +75,11 @@ type Process interface {
 func Exists(ctx context.Context, e Environment, path string) bool {
 	_, err := e.Stat(ctx, path)
 	return err == nil
+}
+
+// IsWorktree reports whether dir is a further copy of a git repository. A
+// submodule, which is part of the project around it, is not.
+func IsWorktree(ctx context.Context, e Environment, dir string) bool {
+	link, err := e.ReadFile(ctx, filepath.Join(dir, ".git"), 4096)
+	return err == nil && filepath.Base(filepath.Dir(strings.TrimSpace(string(link)))) == "worktrees"
 }

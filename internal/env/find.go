@@ -77,7 +77,7 @@ func (f *finder) walk(ctx context.Context, dir string) error {
 	if dir == f.query.Folder && err != nil {
 		return err
 	}
-	if dir != f.query.Folder && isForeign(dir, entries) {
+	if dir != f.query.Folder && f.isForeign(ctx, dir, entries) {
 		return nil
 	}
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
@@ -126,7 +126,7 @@ func (f *finder) wantsContent(ctx context.Context, path string) bool {
 	return strings.Contains(content, text)
 }
 
-func isForeign(dir string, entries []fs.DirEntry) bool {
+func (f *finder) isForeign(ctx context.Context, dir string, entries []fs.DirEntry) bool {
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		switch e.Name() {
 		case "pyvenv.cfg", "CACHEDIR.TAG":
@@ -134,15 +134,8 @@ func isForeign(dir string, entries []fs.DirEntry) bool {
 		case "modules.txt":
 			return filepath.Base(dir) == "vendor"
 		case ".git":
-			return isWorktree(dir)
+			return IsWorktree(ctx, f.host, dir)
 		}
 		return false
 	})
-}
-
-// isWorktree tells a second copy of a repository from a submodule, which is
-// part of the project.
-func isWorktree(dir string) bool {
-	link, err := os.ReadFile(filepath.Join(dir, ".git"))
-	return err == nil && filepath.Base(filepath.Dir(strings.TrimSpace(string(link)))) == "worktrees"
 }

@@ -47,3 +47,21 @@ func Index(text, name string) int {
 	}
 	return -1
 }
+
+// In yields each identifier in a text, with its offset. Numbers are not among them.
+func In(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for offset := 0; ; {
+			skip := strings.IndexFunc(text[offset:], isPart)
+			if skip < 0 {
+				return
+			}
+			offset += skip
+			name := At(text[offset:], 0)
+			if first, _ := utf8.DecodeRuneInString(name); !unicode.IsDigit(first) && !yield(offset, name) {
+				return
+			}
+			offset += len(name)
+		}
+	}
+}

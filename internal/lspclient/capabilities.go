@@ -22,15 +22,21 @@ var clientCapabilities string
 
 // providers names the capability by which a server offers each method.
 var providers = map[string]string{
-	protocol.MethodTextDocumentCodeAction:      "codeActionProvider",
-	protocol.MethodTextDocumentDefinition:      "definitionProvider",
-	protocol.MethodTextDocumentDiagnostic:      "diagnosticProvider",
-	protocol.MethodTextDocumentDocumentSymbol:  "documentSymbolProvider",
-	protocol.MethodTextDocumentFormatting:      "documentFormattingProvider",
-	protocol.MethodTextDocumentRangeFormatting: "documentRangeFormattingProvider",
-	protocol.MethodTextDocumentRename:          "renameProvider",
-	protocol.MethodWorkspaceExecuteCommand:     "executeCommandProvider",
-	protocol.MethodWorkspaceSymbol:             "workspaceSymbolProvider",
+	protocol.MethodTextDocumentCodeAction:           "codeActionProvider",
+	protocol.MethodTextDocumentDefinition:           "definitionProvider",
+	protocol.MethodTextDocumentDiagnostic:           "diagnosticProvider",
+	protocol.MethodTextDocumentDocumentSymbol:       "documentSymbolProvider",
+	protocol.MethodTextDocumentFormatting:           "documentFormattingProvider",
+	protocol.MethodTextDocumentRangeFormatting:      "documentRangeFormattingProvider",
+	protocol.MethodTextDocumentHover:                "hoverProvider",
+	protocol.MethodTextDocumentImplementation:       "implementationProvider",
+	protocol.MethodTextDocumentPrepareCallHierarchy: "callHierarchyProvider",
+	protocol.MethodTextDocumentPrepareTypeHierarchy: "typeHierarchyProvider",
+	protocol.MethodTextDocumentReferences:           "referencesProvider",
+	protocol.MethodTextDocumentTypeDefinition:       "typeDefinitionProvider",
+	protocol.MethodTextDocumentRename:               "renameProvider",
+	protocol.MethodWorkspaceExecuteCommand:          "executeCommandProvider",
+	protocol.MethodWorkspaceSymbol:                  "workspaceSymbolProvider",
 }
 
 // registration is a capability that the server added after the handshake.
@@ -127,6 +133,32 @@ func (c *Client) ResolvesActions() bool {
 // HasCommand tells the server's own commands from those meant for an editor.
 func (c *Client) HasCommand(name string) bool {
 	return slices.Contains(c.optionsOf(protocol.MethodWorkspaceExecuteCommand).Commands, name)
+}
+
+// MendsImports reports whether the server offers edits to go with a file's move.
+func (c *Client) MendsImports() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var workspace struct {
+		Operations struct {
+			WillRename any `json:"willRename"`
+		} `json:"fileOperations"`
+	}
+	_ = lspwire.Unmarshal(c.capabilities["workspace"], &workspace) // absent: it does not
+	return workspace.Operations.WillRename != nil
+}
+
+// TakesRanges reports whether a change may replace part of a document.
+func (c *Client) TakesRanges() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var sync struct {
+		Change protocol.TextDocumentSyncKind `json:"change"`
+	}
+	if raw := c.capabilities["textDocumentSync"]; lspwire.Unmarshal(raw, &sync) != nil {
+		_ = lspwire.Unmarshal(raw, &sync.Change) // a bare kind, or nothing
+	}
+	return sync.Change == protocol.TextDocumentSyncKindIncremental
 }
 
 // WantsSaves reports whether the server asks for didSave, and for the text with it.

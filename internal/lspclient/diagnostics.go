@@ -85,12 +85,15 @@ func (c *Client) PushCount() int {
 }
 
 // FilesWithErrors returns the files whose last push holds an error, sorted.
-func (c *Client) FilesWithErrors() []string {
+func (c *Client) FilesWithErrors() []string { return c.FilesWith(Diagnostic.IsError) }
+
+// FilesWith returns the files whose last push holds a match, sorted.
+func (c *Client) FilesWith(match func(Diagnostic) bool) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var files []string
 	for path, push := range c.pushes {
-		if slices.ContainsFunc(push.Diagnostics, Diagnostic.IsError) {
+		if slices.ContainsFunc(push.Diagnostics, match) {
 			files = append(files, path)
 		}
 	}

@@ -3,6 +3,7 @@ package lspclient
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -103,4 +104,30 @@ func (r Range) Touches(other Range) bool {
 type Location struct {
 	File  File  `json:"uri"`
 	Range Range `json:"range"`
+}
+
+// Locations is any of the forms in which a server gives places: one location, a
+// list of them, or a list of links.
+type Locations []Location
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (l *Locations) UnmarshalJSON(data []byte) error {
+	if data[0] == '{' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	var places []struct {
+		File        File  `json:"uri"`
+		Range       Range `json:"range"`
+		Target      File  `json:"targetUri"`
+		TargetRange Range `json:"targetSelectionRange"`
+	}
+	err := lspwire.Unmarshal(data, &places)
+	*l = nil
+	for _, p := range places {
+		if p.Target != "" {
+			p.File, p.Range = p.Target, p.TargetRange
+		}
+		*l = append(*l, Location{File: p.File, Range: p.Range})
+	}
+	return err
 }

@@ -103,18 +103,27 @@ func (m *Mirror) sendOpen(e *entry, path string, text *Text) {
 
 // didChangeParams is the protocol's, with clangd's extension.
 type didChangeParams struct {
-	TextDocument    protocol.VersionedTextDocumentIdentifier           `json:"textDocument"`
-	ContentChanges  [1]protocol.TextDocumentContentChangeWholeDocument `json:"contentChanges"`
-	WantDiagnostics bool                                               `json:"wantDiagnostics,omitzero"`
-	ForceRebuild    bool                                               `json:"forceRebuild,omitzero"`
+	TextDocument    protocol.VersionedTextDocumentIdentifier `json:"textDocument"`
+	ContentChanges  [1]contentChange                         `json:"contentChanges"`
+	WantDiagnostics bool                                     `json:"wantDiagnostics,omitzero"`
+	ForceRebuild    bool                                     `json:"forceRebuild,omitzero"`
 }
 
 func (m *Mirror) sendChange(e *entry, text *Text) {
+	change := contentChange{Text: text.Text}
+	if m.options.Client.TakesRanges() {
+		if hasOddBreaks(e.Text.Text) || hasOddBreaks(text.Text) {
+			m.sendClose(e)
+			m.sendOpen(e, e.Path, text)
+			return
+		}
+		change = changedLines(e.Text, text.Text)
+	}
 	sameText := e.Text.Text == text.Text // only the byte order mark differs
 	e.Document = m.nextVersion(e.Path, text)
 	m.options.Client.Notify(protocol.MethodTextDocumentDidChange, &didChangeParams{
 		TextDocument:    protocol.VersionedTextDocumentIdentifier{TextDocumentIdentifier: e.Identifier(), Version: e.Version},
-		ContentChanges:  [1]protocol.TextDocumentContentChangeWholeDocument{{Text: text.Text}},
+		ContentChanges:  [1]contentChange{change},
 		WantDiagnostics: m.rules.WantDiagnostics,
 		ForceRebuild:    m.rules.WantDiagnostics && sameText,
 	})

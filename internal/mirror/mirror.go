@@ -51,6 +51,13 @@ type Rules struct {
 	Breaks position.Breaks
 }
 
+// Restarts reports whether a change to path is one of RestartOn. npm's packages
+// come with settings of their own, which concern no server.
+func (r Rules) Restarts(path string) bool {
+	path = filepath.ToSlash(path)
+	return !strings.Contains(path, "/node_modules/") && matchesAny(r.RestartOn, path)
+}
+
 // Saves is a choice of Rules.
 type Saves int
 
@@ -65,15 +72,16 @@ const (
 // Change is a change to a file that matters to the server.
 type Change struct {
 	watch.Change
-	sent bool
+	// Sent is true when the server has the new text from us.
+	Sent bool
 }
 
 // Unsent reports whether the server has to learn of the change from the disk,
 // because it is more than an edit of a document.
-func (c Change) Unsent() bool { return c.Op != watch.Changed || !c.sent }
+func (c Change) Unsent() bool { return c.Op != watch.Changed || !c.Sent }
 
 // Opened reports whether the server has been sent the file's new text.
-func (c Change) Opened() bool { return c.sent }
+func (c Change) Opened() bool { return c.Sent }
 
 // Options describes one server's mirror.
 type Options struct {
@@ -190,6 +198,8 @@ func (m *Mirror) barrier(ctx context.Context) error {
 		}
 		found = append(found, changes...)
 	}
+	worktrees := map[string]bool{}
+	found = slices.DeleteFunc(found, func(c watch.Change) bool { return m.inOtherWorktree(ctx, c.Path, worktrees) })
 	if len(found) == 0 {
 		return nil
 	}
@@ -208,11 +218,28 @@ func (m *Mirror) barrier(ctx context.Context) error {
 	return m.stale
 }
 
+// inOtherWorktree reports whether path is in another copy of the repository,
+// kept inside this one. Known holds what has been found out about folders.
+func (m *Mirror) inOtherWorktree(ctx context.Context, path string, known map[string]bool) bool {
+	for dir := range paths.Upward(filepath.Dir(path)) {
+		if !paths.Within(m.options.Watched, dir) || paths.Within(dir, m.options.Root) {
+			break
+		}
+		if _, asked := known[dir]; !asked {
+			known[dir] = env.IsWorktree(ctx, m.options.Env, dir)
+		}
+		if known[dir] {
+			return true
+		}
+	}
+	return false
+}
+
 func (m *Mirror) needsRestart(path string) bool {
 	// Another project's settings are not this server's concern.
 	root := m.options.Root
 	elsewhere := paths.Within(m.options.Watched, path) && !paths.Within(root, path) && !paths.Within(filepath.Dir(path), root)
-	return !elsewhere && !installed(path) && matchesAny(m.rules.RestartOn, filepath.ToSlash(path))
+	return !elsewhere && m.rules.Restarts(path)
 }
 
 func (m *Mirror) matters(path string) bool {
@@ -231,13 +258,13 @@ func (m *Mirror) deliver(ctx context.Context, found []watch.Change) []Change {
 		m.noteChange(path)
 		_, open := m.documents[path]
 		sent := false
-		if change.Op != watch.Deleted && (open || opening && m.IsSource(path) && !installed(path)) {
+		if change.Op != watch.Deleted && (open || opening && m.IsSource(path) && !paths.IsInstalled(path)) {
 			_, err := m.load(ctx, path)
 			sent = err == nil
 		} else {
 			m.close(path)
 		}
-		changes = append(changes, Change{Change: change, sent: sent})
+		changes = append(changes, Change{Change: change, Sent: sent})
 		if changes[len(changes)-1].Unsent() {
 			events = append(events, protocol.FileEvent{URI: uri.File(path), Type: eventTypes[change.Op]})
 		}
@@ -269,8 +296,6 @@ func (m *Mirror) announce(events ...protocol.FileEvent) {
 }
 
 func (m *Mirror) name(path string) string { return paths.Relative(m.options.Workspace, path) }
-
-func installed(path string) bool { return strings.Contains(filepath.ToSlash(path), "/node_modules/") }
 
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })

@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/textfile"
+	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
 )
 
 // Visit is one call's use of the mirror. The documents that it opens stay open
@@ -38,6 +40,7 @@ func (v *Visit) End(ctx context.Context) {
 	delete(v.visits, v)
 	for _, path := range v.previews {
 		_, _ = v.load(context.WithoutCancel(ctx), path) // one that is not on disk is closed
+		v.onChanges([]Change{v.previewed(path)})
 	}
 	for _, e := range v.held {
 		e.visitors--
@@ -52,6 +55,9 @@ func (v *Visit) Open(ctx context.Context, path string) (*Document, error) {
 	defer v.mu.Unlock()
 	_, changedBefore := v.changed[path]
 	epoch := v.epoch
+	if e := v.documents[path]; e != nil && slices.Contains(v.previews, path) {
+		return e.Document, nil
+	}
 	e, err := v.load(context.WithoutCancel(ctx), path)
 	if err != nil {
 		return nil, err
@@ -103,6 +109,17 @@ func (v *Visit) Preview(path, text string) {
 		delete(v.changed, path)
 	}
 	v.previews = append(v.previews, path)
+	v.onChanges([]Change{v.previewed(path)})
+}
+
+// previewed describes a preview or its end as a change. To show a file that is
+// not on disk is like creating it.
+func (v *Visit) previewed(path string) Change {
+	change := Change{Change: watch.Change{Path: path, Op: watch.Changed}, Sent: true}
+	if !env.Exists(context.Background(), v.options.Env, path) {
+		change.Op = watch.Created
+	}
+	return change
 }
 
 // Changed passes the barrier again, and returns one of these files that has
