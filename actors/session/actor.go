@@ -54,6 +54,8 @@ type sessionActor struct {
 	sup      *supervisor.Supervisor
 	caller   *messages.Caller // replaced, never changed: running calls share it
 	handler  Handler
+	onClose  func()
+	stopping bool
 	maxCalls int
 	running  map[*call]context.CancelFunc
 	admitted uint64
@@ -77,11 +79,21 @@ func (a *sessionActor) Receive(ctx actor.Context) {
 			cancel()
 		}
 	}
-	if a.closing && len(a.running) == 0 {
+	if a.closing && !a.stopping && len(a.running) == 0 {
 		id := a.caller.GetSessionId()
 		a.sup.Release(id)
 		a.sup.Emit(&messages.Event{Kind: &messages.Event_SessionClosed{SessionClosed: &messages.SessionClosed{SessionId: id}}})
-		ctx.Stop(ctx.Self())
+		a.stopping = true
+		if a.onClose == nil {
+			ctx.Stop(ctx.Self())
+			return
+		}
+		root, self := ctx.ActorSystem().Root, ctx.Self()
+		go func() { // it may block
+			defer root.Stop(self)
+			logger := a.sup.Logger()
+			_ = supervisor.Protect(&logger, func() error { a.onClose(); return nil }) // a panic is logged
+		}()
 	}
 }
 

@@ -31,6 +31,8 @@ type Config struct {
 	Caller *messages.Caller
 	// Handler is required.
 	Handler Handler
+	// OnClose, if set, runs once the last call has ended, and before Close returns.
+	OnClose func()
 	// MaxCalls (1024) may run at once; more end in OVERLOADED.
 	MaxCalls int
 }
@@ -51,6 +53,7 @@ func Open(sup *supervisor.Supervisor, config Config) (*Session, error) {
 		sup:      sup,
 		caller:   proto.CloneOf(config.Caller),
 		handler:  config.Handler,
+		onClose:  config.OnClose,
 		maxCalls: cmp.Or(config.MaxCalls, 1024),
 		running:  make(map[*call]context.CancelFunc),
 	})

@@ -1,0 +1,126 @@
+package history
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
+)
+
+// workspace is what the sessions on one folder share.
+type workspace struct {
+	env   env.Environment
+	scope Scope
+	users int // guarded by the store's lock
+
+	life    context.Context
+	end     context.CancelFunc
+	working sync.WaitGroup
+
+	mu        sync.Mutex
+	watch     env.Watch
+	histories map[*History]struct{}
+	// sources holds each source or settings file that git does not ignore, with its copy
+	// if that is current. It is nil until the first listing.
+	sources map[string]*extent
+	copies  copies
+}
+
+func newWorkspace(e env.Environment, scope Scope) *workspace {
+	w := &workspace{env: e, scope: scope, watch: e.Watch(scope.Folder), histories: map[*History]struct{}{}}
+	w.life, w.end = context.WithCancel(context.Background())
+	return w
+}
+
+func (w *workspace) close() {
+	w.end()
+	w.working.Wait()
+	w.watch.Close()
+	w.copies.close()
+}
+
+// join brings the copies up to date, and records h's pasts from then on.
+func (w *workspace) join(h *History, began time.Time) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err := w.catchUp(w.life); err != nil {
+		return err
+	}
+	if w.sources == nil {
+		if err := w.list(w.life); err != nil {
+			return err
+		}
+	}
+	for path, copied := range w.sources {
+		if copied != nil {
+			continue
+		}
+		content, err := w.env.ReadFile(w.life, path, maxFileBytes)
+		if time.Since(began) > beginLimit && w.changedSince(path, began) {
+			h.pasts[path] = past{existed: true}
+		} else if err == nil {
+			w.sources[path] = w.copies.add(content)
+		}
+	}
+	w.histories[h] = struct{}{}
+	return w.life.Err()
+}
+
+func (w *workspace) changedSince(path string, t time.Time) bool {
+	info, err := w.env.Stat(w.life, path)
+	return err == nil && info.ModTime().After(t)
+}
+
+// list adds the files that are not yet known.
+func (w *workspace) list(ctx context.Context) error {
+	found, err := w.env.Find(ctx, env.Query{Folder: w.scope.Folder})
+	if err != nil {
+		return err
+	}
+	if w.sources == nil {
+		w.sources = make(map[string]*extent, len(found))
+	}
+	for _, path := range found {
+		if _, known := w.sources[path]; !known && (w.looksLikeSource(path) || w.scope.Configures(path)) {
+			w.sources[path] = nil
+		}
+	}
+	return nil
+}
+
+// catchUp gives each history the past of what has changed for the first time.
+func (w *workspace) catchUp(ctx context.Context) error {
+	changes, err := w.watch.Sync(ctx)
+	changes = slices.DeleteFunc(changes, func(c watch.Change) bool { return paths.IsInstalled(c.Path) })
+	// Only a listing can say whether git ignores a new file.
+	if err == nil && slices.ContainsFunc(changes, func(c watch.Change) bool { return c.Op == watch.Created && w.looksLikeSource(c.Path) }) {
+		err = w.list(context.WithoutCancel(ctx))
+	}
+	for _, change := range changes {
+		copied, isSource := w.sources[change.Path]
+		if !isSource && !w.scope.Configures(change.Path) {
+			continue
+		}
+		for h := range w.histories {
+			if _, seen := h.pasts[change.Path]; !seen {
+				h.pasts[change.Path] = past{existed: change.Op != watch.Created, copy: copied}
+			}
+		}
+		if change.Op == watch.Deleted {
+			delete(w.sources, change.Path)
+		} else if isSource {
+			w.sources[change.Path] = nil
+		}
+	}
+	return err
+}
+
+func (w *workspace) looksLikeSource(path string) bool {
+	return len(w.scope.Extensions) == 0 || slices.Contains(w.scope.Extensions, strings.ToLower(filepath.Ext(path)))
+}
