@@ -40,5 +40,8 @@ func Example() {
 	// lsp_rename
 	// lsp_code_action
 	// lsp_symbols
+	// lsp_navigate
+	// lsp_hover
+	// lsp_move_file
 	// FS_NOT_FOUND
 }

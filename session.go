@@ -26,6 +26,10 @@ type SessionOptions struct {
 	// Trust lets executables inside the workspace run, such as those in
 	// node_modules/.bin. The configuration can also grant it.
 	Trust bool
+
+	// Brief saves recording the workspace's source files, for a session that
+	// will never call lsp_diagnostics without a path.
+	Brief bool
 }
 
 // Session is one agent's use of a Keeper. Sessions share language servers.
@@ -36,7 +40,7 @@ type Session struct {
 
 // Session opens a session. It lasts until it or the Keeper is closed.
 func (k *Keeper) Session(options SessionOptions) (*Session, error) {
-	s, err := k.tree.Session(&messages.Caller{Workspace: cmp.Or(options.Workspace, "."), Mode: options.Mode, Trusted: options.Trust})
+	s, err := k.tree.Session(&messages.Caller{Workspace: cmp.Or(options.Workspace, "."), Mode: options.Mode, Trusted: options.Trust, Brief: options.Brief})
 	if err != nil {
 		return nil, err
 	}

@@ -198,7 +198,10 @@ type Caller struct {
 	// The mode in force for this call.
 	Mode Mode `protobuf:"varint,3,opt,name=mode,proto3,enum=toolkeeper.v1.Mode" json:"mode,omitempty"`
 	// Whether executables inside the workspace may run.
-	Trusted       bool `protobuf:"varint,4,opt,name=trusted,proto3" json:"trusted,omitempty"`
+	Trusted bool `protobuf:"varint,4,opt,name=trusted,proto3" json:"trusted,omitempty"`
+	// Whether the session is too short to ask what has changed during it, so that
+	// no record is kept.
+	Brief         bool `protobuf:"varint,5,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -261,6 +264,13 @@ func (x *Caller) GetTrusted() bool {
 	return false
 }
 
+func (x *Caller) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
+}
+
 var File_toolkeeper_v1_call_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_call_proto_rawDesc = "" +
@@ -273,13 +283,14 @@ const file_toolkeeper_v1_call_proto_rawDesc = "" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1d\n" +
 	"\apercent\x18\x02 \x01(\rH\x00R\apercent\x88\x01\x01B\n" +
 	"\n" +
-	"\b_percent\"\x88\x01\n" +
+	"\b_percent\"\x9e\x01\n" +
 	"\x06Caller\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1c\n" +
 	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12'\n" +
 	"\x04mode\x18\x03 \x01(\x0e2\x13.toolkeeper.v1.ModeR\x04mode\x12\x18\n" +
-	"\atrusted\x18\x04 \x01(\bR\atrusted*g\n" +
+	"\atrusted\x18\x04 \x01(\bR\atrusted\x12\x14\n" +
+	"\x05brief\x18\x05 \x01(\bR\x05brief*g\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eMODE_READ_ONLY\x10\x01\x12\x18\n" +

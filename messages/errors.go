@@ -40,6 +40,7 @@ const (
 	LSPTimeout          Code = "LSP_TIMEOUT"
 	LSPRequestCancelled Code = "LSP_REQUEST_CANCELLED"
 	LSPUnsupported      Code = "LSP_UNSUPPORTED"
+	LSPAmbiguousSymbol  Code = "LSP_AMBIGUOUS_SYMBOL"
 	LSPWriteConflict    Code = "LSP_WRITE_CONFLICT"
 )
 

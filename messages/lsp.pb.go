@@ -134,7 +134,8 @@ func (x *Range) GetEnd() *Position {
 // DiagnosticsRequest asks for the problems in what is on disk now.
 type DiagnosticsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A file, or a folder whose source files are all checked.
+	// A file, or a folder whose source files are all checked. Left out: what has
+	// changed in this session, and what depends on it.
 	FilePath      string `protobuf:"bytes,1,opt,name=file_path,json=filePath,proto3" json:"file_path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -183,7 +184,10 @@ type DiagnosticsResult struct {
 	// The files that were looked at, clean ones included.
 	Files []*FileDiagnostics `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
 	// Files cut from the list to fit a limit.
-	OmittedFiles  int32 `protobuf:"varint,2,opt,name=omitted_files,json=omittedFiles,proto3" json:"omitted_files,omitempty"`
+	OmittedFiles int32 `protobuf:"varint,2,opt,name=omitted_files,json=omittedFiles,proto3" json:"omitted_files,omitempty"`
+	// Set when no path was given. The list then holds only the changed files and
+	// those with something to report.
+	Coverage      *Coverage `protobuf:"bytes,3,opt,name=coverage,proto3" json:"coverage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -232,6 +236,86 @@ func (x *DiagnosticsResult) GetOmittedFiles() int32 {
 	return 0
 }
 
+func (x *DiagnosticsResult) GetCoverage() *Coverage {
+	if x != nil {
+		return x.Coverage
+	}
+	return nil
+}
+
+// Coverage says what a check of the session's changes looked at.
+type Coverage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The files that differ from when the session began, deleted ones too.
+	Changed []string `protobuf:"bytes,1,rep,name=changed,proto3" json:"changed,omitempty"`
+	// How many other files were checked because they may depend on those.
+	Dependents int32 `protobuf:"varint,2,opt,name=dependents,proto3" json:"dependents,omitempty"`
+	// The projects that were checked whole, by their root folders.
+	Projects []string `protobuf:"bytes,3,rep,name=projects,proto3" json:"projects,omitempty"`
+	// What may be affected and was not checked, and why.
+	Gaps          []string `protobuf:"bytes,4,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Coverage) Reset() {
+	*x = Coverage{}
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Coverage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Coverage) ProtoMessage() {}
+
+func (x *Coverage) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Coverage.ProtoReflect.Descriptor instead.
+func (*Coverage) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Coverage) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *Coverage) GetDependents() int32 {
+	if x != nil {
+		return x.Dependents
+	}
+	return 0
+}
+
+func (x *Coverage) GetProjects() []string {
+	if x != nil {
+		return x.Projects
+	}
+	return nil
+}
+
+func (x *Coverage) GetGaps() []string {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
 // FileDiagnostics is the verdict on one file.
 type FileDiagnostics struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -248,14 +332,20 @@ type FileDiagnostics struct {
 	// Most severe first, then by position.
 	Diagnostics []*Diagnostic `protobuf:"bytes,5,rep,name=diagnostics,proto3" json:"diagnostics,omitempty"`
 	// Diagnostics cut from the list to fit a limit.
-	Omitted       int32 `protobuf:"varint,6,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	Omitted int32 `protobuf:"varint,6,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	// In a check of the session's changes: problems that were there when the
+	// session began. They are not in diagnostics. A tool lists the first five.
+	Existing []*Diagnostic `protobuf:"bytes,7,rep,name=existing,proto3" json:"existing,omitempty"`
+	// In such a check: the file's earlier problems could not be worked out, so
+	// diagnostics may hold some that are not new.
+	AgeUnknown    bool `protobuf:"varint,8,opt,name=age_unknown,json=ageUnknown,proto3" json:"age_unknown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FileDiagnostics) Reset() {
 	*x = FileDiagnostics{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[4]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -267,7 +357,7 @@ func (x *FileDiagnostics) String() string {
 func (*FileDiagnostics) ProtoMessage() {}
 
 func (x *FileDiagnostics) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[4]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -280,7 +370,7 @@ func (x *FileDiagnostics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileDiagnostics.ProtoReflect.Descriptor instead.
 func (*FileDiagnostics) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{4}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *FileDiagnostics) GetPath() string {
@@ -325,6 +415,20 @@ func (x *FileDiagnostics) GetOmitted() int32 {
 	return 0
 }
 
+func (x *FileDiagnostics) GetExisting() []*Diagnostic {
+	if x != nil {
+		return x.Existing
+	}
+	return nil
+}
+
+func (x *FileDiagnostics) GetAgeUnknown() bool {
+	if x != nil {
+		return x.AgeUnknown
+	}
+	return false
+}
+
 // Diagnostic is one problem.
 type Diagnostic struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -344,7 +448,7 @@ type Diagnostic struct {
 
 func (x *Diagnostic) Reset() {
 	*x = Diagnostic{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[5]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +460,7 @@ func (x *Diagnostic) String() string {
 func (*Diagnostic) ProtoMessage() {}
 
 func (x *Diagnostic) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[5]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +473,7 @@ func (x *Diagnostic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diagnostic.ProtoReflect.Descriptor instead.
 func (*Diagnostic) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{5}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Diagnostic) GetSeverity() string {
@@ -422,7 +526,7 @@ type FormatRequest struct {
 
 func (x *FormatRequest) Reset() {
 	*x = FormatRequest{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[6]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -434,7 +538,7 @@ func (x *FormatRequest) String() string {
 func (*FormatRequest) ProtoMessage() {}
 
 func (x *FormatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[6]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -447,7 +551,7 @@ func (x *FormatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FormatRequest.ProtoReflect.Descriptor instead.
 func (*FormatRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{6}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FormatRequest) GetFilePath() string {
@@ -486,7 +590,7 @@ type FormatResult struct {
 
 func (x *FormatResult) Reset() {
 	*x = FormatResult{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[7]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +602,7 @@ func (x *FormatResult) String() string {
 func (*FormatResult) ProtoMessage() {}
 
 func (x *FormatResult) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[7]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +615,7 @@ func (x *FormatResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FormatResult.ProtoReflect.Descriptor instead.
 func (*FormatResult) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{7}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FormatResult) GetPath() string {
@@ -535,26 +639,103 @@ func (x *FormatResult) GetEdit() *EditResult {
 	return nil
 }
 
-// RenameRequest renames the symbol at a position, in every file.
+// Subject is the place that a request turned out to be about.
+type Subject struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its file.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Where in it.
+	Position *Position `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
+	// The identifier there, if any.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// When nothing was found at a position: the identifiers on its line, each as
+	// "name (column)".
+	Nearby        []string `protobuf:"bytes,4,rep,name=nearby,proto3" json:"nearby,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Subject) Reset() {
+	*x = Subject{}
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Subject) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Subject) ProtoMessage() {}
+
+func (x *Subject) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Subject.ProtoReflect.Descriptor instead.
+func (*Subject) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Subject) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Subject) GetPosition() *Position {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *Subject) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Subject) GetNearby() []string {
+	if x != nil {
+		return x.Nearby
+	}
+	return nil
+}
+
+// RenameRequest renames the symbol at a place, in every file. A place is a line
+// and a character, or a symbol.
 type RenameRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The file that holds the position.
+	// The file that holds the place.
 	FilePath string `protobuf:"bytes,1,opt,name=file_path,json=filePath,proto3" json:"file_path,omitempty"`
-	// As in Position.
+	// As in Position. With a symbol, it tells apart those of one name.
 	Line int32 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
 	// As in Position.
 	Character int32 `protobuf:"varint,3,opt,name=character,proto3" json:"character,omitempty"`
 	// The name to give it.
 	NewName string `protobuf:"bytes,4,opt,name=new_name,json=newName,proto3" json:"new_name,omitempty"`
 	// Return the diff and write nothing.
-	DryRun        bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// A name, such as "Close" or "Server.Close".
+	Symbol        string `protobuf:"bytes,6,opt,name=symbol,proto3" json:"symbol,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[8]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -566,7 +747,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[8]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +760,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{8}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RenameRequest) GetFilePath() string {
@@ -617,31 +798,34 @@ func (x *RenameRequest) GetDryRun() bool {
 	return false
 }
 
+func (x *RenameRequest) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
 // RenameResult has no changed files when there was nothing to rename.
 type RenameResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The file that holds the position.
-	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	// The position that was asked for.
-	Position *Position `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
-	// The identifier that stood there.
-	OldName string `protobuf:"bytes,3,opt,name=old_name,json=oldName,proto3" json:"old_name,omitempty"`
+	// What was renamed.
+	Subject *Subject `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
 	// The name that it was given.
-	NewName string `protobuf:"bytes,4,opt,name=new_name,json=newName,proto3" json:"new_name,omitempty"`
+	NewName string `protobuf:"bytes,2,opt,name=new_name,json=newName,proto3" json:"new_name,omitempty"`
 	// The server that renamed it.
-	Server string `protobuf:"bytes,5,opt,name=server,proto3" json:"server,omitempty"`
+	Server string `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
 	// What changed.
-	Edit *EditResult `protobuf:"bytes,6,opt,name=edit,proto3" json:"edit,omitempty"`
+	Edit *EditResult `protobuf:"bytes,4,opt,name=edit,proto3" json:"edit,omitempty"`
 	// Files that contain the old name and that the server cannot see, being in
 	// another project or left out of the build.
-	UnseenFiles   []string `protobuf:"bytes,7,rep,name=unseen_files,json=unseenFiles,proto3" json:"unseen_files,omitempty"`
+	UnseenFiles   []string `protobuf:"bytes,5,rep,name=unseen_files,json=unseenFiles,proto3" json:"unseen_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RenameResult) Reset() {
 	*x = RenameResult{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[9]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +837,7 @@ func (x *RenameResult) String() string {
 func (*RenameResult) ProtoMessage() {}
 
 func (x *RenameResult) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[9]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,28 +850,14 @@ func (x *RenameResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameResult.ProtoReflect.Descriptor instead.
 func (*RenameResult) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{9}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{11}
 }
 
-func (x *RenameResult) GetPath() string {
+func (x *RenameResult) GetSubject() *Subject {
 	if x != nil {
-		return x.Path
-	}
-	return ""
-}
-
-func (x *RenameResult) GetPosition() *Position {
-	if x != nil {
-		return x.Position
+		return x.Subject
 	}
 	return nil
-}
-
-func (x *RenameResult) GetOldName() string {
-	if x != nil {
-		return x.OldName
-	}
-	return ""
 }
 
 func (x *RenameResult) GetNewName() string {
@@ -737,7 +907,7 @@ type CodeActionRequest struct {
 
 func (x *CodeActionRequest) Reset() {
 	*x = CodeActionRequest{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[10]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +919,7 @@ func (x *CodeActionRequest) String() string {
 func (*CodeActionRequest) ProtoMessage() {}
 
 func (x *CodeActionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[10]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +932,7 @@ func (x *CodeActionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CodeActionRequest.ProtoReflect.Descriptor instead.
 func (*CodeActionRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{10}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CodeActionRequest) GetFilePath() string {
@@ -821,7 +991,7 @@ type CodeActionResult struct {
 
 func (x *CodeActionResult) Reset() {
 	*x = CodeActionResult{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[11]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +1003,7 @@ func (x *CodeActionResult) String() string {
 func (*CodeActionResult) ProtoMessage() {}
 
 func (x *CodeActionResult) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[11]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +1016,7 @@ func (x *CodeActionResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CodeActionResult.ProtoReflect.Descriptor instead.
 func (*CodeActionResult) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{11}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CodeActionResult) GetPath() string {
@@ -914,7 +1084,7 @@ type CodeAction struct {
 
 func (x *CodeAction) Reset() {
 	*x = CodeAction{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[12]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1096,7 @@ func (x *CodeAction) String() string {
 func (*CodeAction) ProtoMessage() {}
 
 func (x *CodeAction) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[12]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1109,7 @@ func (x *CodeAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CodeAction.ProtoReflect.Descriptor instead.
 func (*CodeAction) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{12}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CodeAction) GetNumber() int32 {
@@ -1004,7 +1174,7 @@ type SymbolsRequest struct {
 
 func (x *SymbolsRequest) Reset() {
 	*x = SymbolsRequest{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[13]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1186,7 @@ func (x *SymbolsRequest) String() string {
 func (*SymbolsRequest) ProtoMessage() {}
 
 func (x *SymbolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[13]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1199,7 @@ func (x *SymbolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SymbolsRequest.ProtoReflect.Descriptor instead.
 func (*SymbolsRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{13}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SymbolsRequest) GetFilePath() string {
@@ -1065,7 +1235,7 @@ type SymbolsResult struct {
 
 func (x *SymbolsResult) Reset() {
 	*x = SymbolsResult{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[14]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1247,7 @@ func (x *SymbolsResult) String() string {
 func (*SymbolsResult) ProtoMessage() {}
 
 func (x *SymbolsResult) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[14]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1260,7 @@ func (x *SymbolsResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SymbolsResult.ProtoReflect.Descriptor instead.
 func (*SymbolsResult) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{14}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SymbolsResult) GetPath() string {
@@ -1149,7 +1319,7 @@ type Symbol struct {
 
 func (x *Symbol) Reset() {
 	*x = Symbol{}
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[15]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1331,7 @@ func (x *Symbol) String() string {
 func (*Symbol) ProtoMessage() {}
 
 func (x *Symbol) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[15]
+	mi := &file_toolkeeper_v1_lsp_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1344,7 @@ func (x *Symbol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Symbol.ProtoReflect.Descriptor instead.
 func (*Symbol) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{15}
+	return file_toolkeeper_v1_lsp_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Symbol) GetName() string {
@@ -1231,17 +1401,28 @@ const file_toolkeeper_v1_lsp_proto_rawDesc = "" +
 	"\x05start\x18\x01 \x01(\v2\x17.toolkeeper.v1.PositionR\x05start\x12)\n" +
 	"\x03end\x18\x02 \x01(\v2\x17.toolkeeper.v1.PositionR\x03end\"1\n" +
 	"\x12DiagnosticsRequest\x12\x1b\n" +
-	"\tfile_path\x18\x01 \x01(\tR\bfilePath\"n\n" +
+	"\tfile_path\x18\x01 \x01(\tR\bfilePath\"\xa3\x01\n" +
 	"\x11DiagnosticsResult\x124\n" +
 	"\x05files\x18\x01 \x03(\v2\x1e.toolkeeper.v1.FileDiagnosticsR\x05files\x12#\n" +
-	"\romitted_files\x18\x02 \x01(\x05R\fomittedFiles\"\xc6\x01\n" +
+	"\romitted_files\x18\x02 \x01(\x05R\fomittedFiles\x123\n" +
+	"\bcoverage\x18\x03 \x01(\v2\x17.toolkeeper.v1.CoverageR\bcoverage\"t\n" +
+	"\bCoverage\x12\x18\n" +
+	"\achanged\x18\x01 \x03(\tR\achanged\x12\x1e\n" +
+	"\n" +
+	"dependents\x18\x02 \x01(\x05R\n" +
+	"dependents\x12\x1a\n" +
+	"\bprojects\x18\x03 \x03(\tR\bprojects\x12\x12\n" +
+	"\x04gaps\x18\x04 \x03(\tR\x04gaps\"\x9e\x02\n" +
 	"\x0fFileDiagnostics\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
 	"\aservers\x18\x04 \x03(\tR\aservers\x12;\n" +
 	"\vdiagnostics\x18\x05 \x03(\v2\x19.toolkeeper.v1.DiagnosticR\vdiagnostics\x12\x18\n" +
-	"\aomitted\x18\x06 \x01(\x05R\aomitted\"\x9a\x01\n" +
+	"\aomitted\x18\x06 \x01(\x05R\aomitted\x125\n" +
+	"\bexisting\x18\a \x03(\v2\x19.toolkeeper.v1.DiagnosticR\bexisting\x12\x1f\n" +
+	"\vage_unknown\x18\b \x01(\bR\n" +
+	"ageUnknown\"\x9a\x01\n" +
 	"\n" +
 	"Diagnostic\x12\x1a\n" +
 	"\bseverity\x18\x01 \x01(\tR\bseverity\x12*\n" +
@@ -1256,21 +1437,25 @@ const file_toolkeeper_v1_lsp_proto_rawDesc = "" +
 	"\fFormatResult\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06server\x18\x02 \x01(\tR\x06server\x12-\n" +
-	"\x04edit\x18\x03 \x01(\v2\x19.toolkeeper.v1.EditResultR\x04edit\"\x92\x01\n" +
+	"\x04edit\x18\x03 \x01(\v2\x19.toolkeeper.v1.EditResultR\x04edit\"~\n" +
+	"\aSubject\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x123\n" +
+	"\bposition\x18\x02 \x01(\v2\x17.toolkeeper.v1.PositionR\bposition\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n" +
+	"\x06nearby\x18\x04 \x03(\tR\x06nearby\"\xaa\x01\n" +
 	"\rRenameRequest\x12\x1b\n" +
 	"\tfile_path\x18\x01 \x01(\tR\bfilePath\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x1c\n" +
 	"\tcharacter\x18\x03 \x01(\x05R\tcharacter\x12\x19\n" +
 	"\bnew_name\x18\x04 \x01(\tR\anewName\x12\x17\n" +
-	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"\xf7\x01\n" +
-	"\fRenameResult\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\x123\n" +
-	"\bposition\x18\x02 \x01(\v2\x17.toolkeeper.v1.PositionR\bposition\x12\x19\n" +
-	"\bold_name\x18\x03 \x01(\tR\aoldName\x12\x19\n" +
-	"\bnew_name\x18\x04 \x01(\tR\anewName\x12\x16\n" +
-	"\x06server\x18\x05 \x01(\tR\x06server\x12-\n" +
-	"\x04edit\x18\x06 \x01(\v2\x19.toolkeeper.v1.EditResultR\x04edit\x12!\n" +
-	"\funseen_files\x18\a \x03(\tR\vunseenFiles\"\x9f\x01\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x16\n" +
+	"\x06symbol\x18\x06 \x01(\tR\x06symbol\"\xc5\x01\n" +
+	"\fRenameResult\x120\n" +
+	"\asubject\x18\x01 \x01(\v2\x16.toolkeeper.v1.SubjectR\asubject\x12\x19\n" +
+	"\bnew_name\x18\x02 \x01(\tR\anewName\x12\x16\n" +
+	"\x06server\x18\x03 \x01(\tR\x06server\x12-\n" +
+	"\x04edit\x18\x04 \x01(\v2\x19.toolkeeper.v1.EditResultR\x04edit\x12!\n" +
+	"\funseen_files\x18\x05 \x03(\tR\vunseenFiles\"\x9f\x01\n" +
 	"\x11CodeActionRequest\x12\x1b\n" +
 	"\tfile_path\x18\x01 \x01(\tR\bfilePath\x12*\n" +
 	"\x05range\x18\x02 \x01(\v2\x14.toolkeeper.v1.RangeR\x05range\x12\x12\n" +
@@ -1322,48 +1507,53 @@ func file_toolkeeper_v1_lsp_proto_rawDescGZIP() []byte {
 	return file_toolkeeper_v1_lsp_proto_rawDescData
 }
 
-var file_toolkeeper_v1_lsp_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_toolkeeper_v1_lsp_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_toolkeeper_v1_lsp_proto_goTypes = []any{
 	(*Position)(nil),           // 0: toolkeeper.v1.Position
 	(*Range)(nil),              // 1: toolkeeper.v1.Range
 	(*DiagnosticsRequest)(nil), // 2: toolkeeper.v1.DiagnosticsRequest
 	(*DiagnosticsResult)(nil),  // 3: toolkeeper.v1.DiagnosticsResult
-	(*FileDiagnostics)(nil),    // 4: toolkeeper.v1.FileDiagnostics
-	(*Diagnostic)(nil),         // 5: toolkeeper.v1.Diagnostic
-	(*FormatRequest)(nil),      // 6: toolkeeper.v1.FormatRequest
-	(*FormatResult)(nil),       // 7: toolkeeper.v1.FormatResult
-	(*RenameRequest)(nil),      // 8: toolkeeper.v1.RenameRequest
-	(*RenameResult)(nil),       // 9: toolkeeper.v1.RenameResult
-	(*CodeActionRequest)(nil),  // 10: toolkeeper.v1.CodeActionRequest
-	(*CodeActionResult)(nil),   // 11: toolkeeper.v1.CodeActionResult
-	(*CodeAction)(nil),         // 12: toolkeeper.v1.CodeAction
-	(*SymbolsRequest)(nil),     // 13: toolkeeper.v1.SymbolsRequest
-	(*SymbolsResult)(nil),      // 14: toolkeeper.v1.SymbolsResult
-	(*Symbol)(nil),             // 15: toolkeeper.v1.Symbol
-	(*EditResult)(nil),         // 16: toolkeeper.v1.EditResult
+	(*Coverage)(nil),           // 4: toolkeeper.v1.Coverage
+	(*FileDiagnostics)(nil),    // 5: toolkeeper.v1.FileDiagnostics
+	(*Diagnostic)(nil),         // 6: toolkeeper.v1.Diagnostic
+	(*FormatRequest)(nil),      // 7: toolkeeper.v1.FormatRequest
+	(*FormatResult)(nil),       // 8: toolkeeper.v1.FormatResult
+	(*Subject)(nil),            // 9: toolkeeper.v1.Subject
+	(*RenameRequest)(nil),      // 10: toolkeeper.v1.RenameRequest
+	(*RenameResult)(nil),       // 11: toolkeeper.v1.RenameResult
+	(*CodeActionRequest)(nil),  // 12: toolkeeper.v1.CodeActionRequest
+	(*CodeActionResult)(nil),   // 13: toolkeeper.v1.CodeActionResult
+	(*CodeAction)(nil),         // 14: toolkeeper.v1.CodeAction
+	(*SymbolsRequest)(nil),     // 15: toolkeeper.v1.SymbolsRequest
+	(*SymbolsResult)(nil),      // 16: toolkeeper.v1.SymbolsResult
+	(*Symbol)(nil),             // 17: toolkeeper.v1.Symbol
+	(*EditResult)(nil),         // 18: toolkeeper.v1.EditResult
 }
 var file_toolkeeper_v1_lsp_proto_depIdxs = []int32{
 	0,  // 0: toolkeeper.v1.Range.start:type_name -> toolkeeper.v1.Position
 	0,  // 1: toolkeeper.v1.Range.end:type_name -> toolkeeper.v1.Position
-	4,  // 2: toolkeeper.v1.DiagnosticsResult.files:type_name -> toolkeeper.v1.FileDiagnostics
-	5,  // 3: toolkeeper.v1.FileDiagnostics.diagnostics:type_name -> toolkeeper.v1.Diagnostic
-	1,  // 4: toolkeeper.v1.Diagnostic.range:type_name -> toolkeeper.v1.Range
-	1,  // 5: toolkeeper.v1.FormatRequest.range:type_name -> toolkeeper.v1.Range
-	16, // 6: toolkeeper.v1.FormatResult.edit:type_name -> toolkeeper.v1.EditResult
-	0,  // 7: toolkeeper.v1.RenameResult.position:type_name -> toolkeeper.v1.Position
-	16, // 8: toolkeeper.v1.RenameResult.edit:type_name -> toolkeeper.v1.EditResult
-	1,  // 9: toolkeeper.v1.CodeActionRequest.range:type_name -> toolkeeper.v1.Range
-	1,  // 10: toolkeeper.v1.CodeActionResult.range:type_name -> toolkeeper.v1.Range
-	12, // 11: toolkeeper.v1.CodeActionResult.actions:type_name -> toolkeeper.v1.CodeAction
-	12, // 12: toolkeeper.v1.CodeActionResult.applied:type_name -> toolkeeper.v1.CodeAction
-	16, // 13: toolkeeper.v1.CodeActionResult.edit:type_name -> toolkeeper.v1.EditResult
-	15, // 14: toolkeeper.v1.SymbolsResult.symbols:type_name -> toolkeeper.v1.Symbol
-	0,  // 15: toolkeeper.v1.Symbol.position:type_name -> toolkeeper.v1.Position
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	5,  // 2: toolkeeper.v1.DiagnosticsResult.files:type_name -> toolkeeper.v1.FileDiagnostics
+	4,  // 3: toolkeeper.v1.DiagnosticsResult.coverage:type_name -> toolkeeper.v1.Coverage
+	6,  // 4: toolkeeper.v1.FileDiagnostics.diagnostics:type_name -> toolkeeper.v1.Diagnostic
+	6,  // 5: toolkeeper.v1.FileDiagnostics.existing:type_name -> toolkeeper.v1.Diagnostic
+	1,  // 6: toolkeeper.v1.Diagnostic.range:type_name -> toolkeeper.v1.Range
+	1,  // 7: toolkeeper.v1.FormatRequest.range:type_name -> toolkeeper.v1.Range
+	18, // 8: toolkeeper.v1.FormatResult.edit:type_name -> toolkeeper.v1.EditResult
+	0,  // 9: toolkeeper.v1.Subject.position:type_name -> toolkeeper.v1.Position
+	9,  // 10: toolkeeper.v1.RenameResult.subject:type_name -> toolkeeper.v1.Subject
+	18, // 11: toolkeeper.v1.RenameResult.edit:type_name -> toolkeeper.v1.EditResult
+	1,  // 12: toolkeeper.v1.CodeActionRequest.range:type_name -> toolkeeper.v1.Range
+	1,  // 13: toolkeeper.v1.CodeActionResult.range:type_name -> toolkeeper.v1.Range
+	14, // 14: toolkeeper.v1.CodeActionResult.actions:type_name -> toolkeeper.v1.CodeAction
+	14, // 15: toolkeeper.v1.CodeActionResult.applied:type_name -> toolkeeper.v1.CodeAction
+	18, // 16: toolkeeper.v1.CodeActionResult.edit:type_name -> toolkeeper.v1.EditResult
+	17, // 17: toolkeeper.v1.SymbolsResult.symbols:type_name -> toolkeeper.v1.Symbol
+	0,  // 18: toolkeeper.v1.Symbol.position:type_name -> toolkeeper.v1.Position
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_lsp_proto_init() }
@@ -1378,7 +1568,7 @@ func file_toolkeeper_v1_lsp_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_lsp_proto_rawDesc), len(file_toolkeeper_v1_lsp_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,13 +21,13 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Proposal answers a FormatRequest, a RenameRequest or an ActionChoice.
+// Proposal answers a FormatRequest, a RenameRequest, an ActionChoice or an ImportQuery.
 type Proposal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What to write.
 	Plan *EditPlan `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
-	// The identifier that a rename replaces.
-	OldName string `protobuf:"bytes,2,opt,name=old_name,json=oldName,proto3" json:"old_name,omitempty"`
+	// What a rename is of.
+	Subject *Subject `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	// As in RenameResult.
 	UnseenFiles   []string `protobuf:"bytes,3,rep,name=unseen_files,json=unseenFiles,proto3" json:"unseen_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -71,16 +71,193 @@ func (x *Proposal) GetPlan() *EditPlan {
 	return nil
 }
 
-func (x *Proposal) GetOldName() string {
+func (x *Proposal) GetSubject() *Subject {
 	if x != nil {
-		return x.OldName
+		return x.Subject
 	}
-	return ""
+	return nil
 }
 
 func (x *Proposal) GetUnseenFiles() []string {
 	if x != nil {
 		return x.UnseenFiles
+	}
+	return nil
+}
+
+// ImportQuery asks one server for the edits that must go with a move. Their plan
+// holds the move too.
+type ImportQuery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A source file of the server's that moves.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// The file or folder that moves.
+	From string `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	// Where to.
+	To            string `protobuf:"bytes,3,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportQuery) Reset() {
+	*x = ImportQuery{}
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportQuery) ProtoMessage() {}
+
+func (x *ImportQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportQuery.ProtoReflect.Descriptor instead.
+func (*ImportQuery) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ImportQuery) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *ImportQuery) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *ImportQuery) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+// Sweep asks one server about changed files, and all that they may affect. It is
+// answered by a DiagnosticsResult.
+type Sweep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The server's source files that have changed or are gone.
+	Changed []string `protobuf:"bytes,1,rep,name=changed,proto3" json:"changed,omitempty"`
+	// Whether the project's settings have changed, which may affect any file.
+	Everything    bool `protobuf:"varint,2,opt,name=everything,proto3" json:"everything,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sweep) Reset() {
+	*x = Sweep{}
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sweep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sweep) ProtoMessage() {}
+
+func (x *Sweep) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sweep.ProtoReflect.Descriptor instead.
+func (*Sweep) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Sweep) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *Sweep) GetEverything() bool {
+	if x != nil {
+		return x.Everything
+	}
+	return false
+}
+
+// Recollection asks one server what it would have said of some files earlier.
+// It is answered by a DiagnosticsResult, which is empty if it cannot say.
+type Recollection struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The files.
+	Paths []string `protobuf:"bytes,1,rep,name=paths,proto3" json:"paths,omitempty"`
+	// The earlier text of each file that has changed since, by path.
+	Texts         map[string]string `protobuf:"bytes,2,rep,name=texts,proto3" json:"texts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recollection) Reset() {
+	*x = Recollection{}
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recollection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recollection) ProtoMessage() {}
+
+func (x *Recollection) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recollection.ProtoReflect.Descriptor instead.
+func (*Recollection) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Recollection) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *Recollection) GetTexts() map[string]string {
+	if x != nil {
+		return x.Texts
 	}
 	return nil
 }
@@ -100,7 +277,7 @@ type ActionQuery struct {
 
 func (x *ActionQuery) Reset() {
 	*x = ActionQuery{}
-	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[1]
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -112,7 +289,7 @@ func (x *ActionQuery) String() string {
 func (*ActionQuery) ProtoMessage() {}
 
 func (x *ActionQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[1]
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -125,7 +302,7 @@ func (x *ActionQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActionQuery.ProtoReflect.Descriptor instead.
 func (*ActionQuery) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{1}
+	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ActionQuery) GetPath() string {
@@ -164,7 +341,7 @@ type ActionList struct {
 
 func (x *ActionList) Reset() {
 	*x = ActionList{}
-	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[2]
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +353,7 @@ func (x *ActionList) String() string {
 func (*ActionList) ProtoMessage() {}
 
 func (x *ActionList) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[2]
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +366,7 @@ func (x *ActionList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActionList.ProtoReflect.Descriptor instead.
 func (*ActionList) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{2}
+	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ActionList) GetRange() *Range {
@@ -235,7 +412,7 @@ type ActionChoice struct {
 
 func (x *ActionChoice) Reset() {
 	*x = ActionChoice{}
-	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[3]
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -247,7 +424,7 @@ func (x *ActionChoice) String() string {
 func (*ActionChoice) ProtoMessage() {}
 
 func (x *ActionChoice) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[3]
+	mi := &file_toolkeeper_v1_lsp_server_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -260,7 +437,7 @@ func (x *ActionChoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ActionChoice.ProtoReflect.Descriptor instead.
 func (*ActionChoice) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{3}
+	return file_toolkeeper_v1_lsp_server_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ActionChoice) GetQuery() *ActionQuery {
@@ -309,11 +486,27 @@ var File_toolkeeper_v1_lsp_server_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_lsp_server_proto_rawDesc = "" +
 	"\n" +
-	"\x1etoolkeeper/v1/lsp_server.proto\x12\rtoolkeeper.v1\x1a\x18toolkeeper/v1/edit.proto\x1a\x17toolkeeper/v1/lsp.proto\"u\n" +
+	"\x1etoolkeeper/v1/lsp_server.proto\x12\rtoolkeeper.v1\x1a\x18toolkeeper/v1/edit.proto\x1a\x17toolkeeper/v1/lsp.proto\"\x8c\x01\n" +
 	"\bProposal\x12+\n" +
-	"\x04plan\x18\x01 \x01(\v2\x17.toolkeeper.v1.EditPlanR\x04plan\x12\x19\n" +
-	"\bold_name\x18\x02 \x01(\tR\aoldName\x12!\n" +
-	"\funseen_files\x18\x03 \x03(\tR\vunseenFiles\"a\n" +
+	"\x04plan\x18\x01 \x01(\v2\x17.toolkeeper.v1.EditPlanR\x04plan\x120\n" +
+	"\asubject\x18\x02 \x01(\v2\x16.toolkeeper.v1.SubjectR\asubject\x12!\n" +
+	"\funseen_files\x18\x03 \x03(\tR\vunseenFiles\"I\n" +
+	"\vImportQuery\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\tR\x02to\"A\n" +
+	"\x05Sweep\x12\x18\n" +
+	"\achanged\x18\x01 \x03(\tR\achanged\x12\x1e\n" +
+	"\n" +
+	"everything\x18\x02 \x01(\bR\n" +
+	"everything\"\x9c\x01\n" +
+	"\fRecollection\x12\x14\n" +
+	"\x05paths\x18\x01 \x03(\tR\x05paths\x12<\n" +
+	"\x05texts\x18\x02 \x03(\v2&.toolkeeper.v1.Recollection.TextsEntryR\x05texts\x1a8\n" +
+	"\n" +
+	"TextsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"a\n" +
 	"\vActionQuery\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12*\n" +
 	"\x05range\x18\x02 \x01(\v2\x14.toolkeeper.v1.RangeR\x05range\x12\x12\n" +
@@ -349,31 +542,38 @@ func file_toolkeeper_v1_lsp_server_proto_rawDescGZIP() []byte {
 	return file_toolkeeper_v1_lsp_server_proto_rawDescData
 }
 
-var file_toolkeeper_v1_lsp_server_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_toolkeeper_v1_lsp_server_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_toolkeeper_v1_lsp_server_proto_goTypes = []any{
 	(*Proposal)(nil),     // 0: toolkeeper.v1.Proposal
-	(*ActionQuery)(nil),  // 1: toolkeeper.v1.ActionQuery
-	(*ActionList)(nil),   // 2: toolkeeper.v1.ActionList
-	(*ActionChoice)(nil), // 3: toolkeeper.v1.ActionChoice
-	nil,                  // 4: toolkeeper.v1.ActionList.DigestsEntry
-	nil,                  // 5: toolkeeper.v1.ActionChoice.DigestsEntry
-	(*EditPlan)(nil),     // 6: toolkeeper.v1.EditPlan
-	(*Range)(nil),        // 7: toolkeeper.v1.Range
-	(*CodeAction)(nil),   // 8: toolkeeper.v1.CodeAction
+	(*ImportQuery)(nil),  // 1: toolkeeper.v1.ImportQuery
+	(*Sweep)(nil),        // 2: toolkeeper.v1.Sweep
+	(*Recollection)(nil), // 3: toolkeeper.v1.Recollection
+	(*ActionQuery)(nil),  // 4: toolkeeper.v1.ActionQuery
+	(*ActionList)(nil),   // 5: toolkeeper.v1.ActionList
+	(*ActionChoice)(nil), // 6: toolkeeper.v1.ActionChoice
+	nil,                  // 7: toolkeeper.v1.Recollection.TextsEntry
+	nil,                  // 8: toolkeeper.v1.ActionList.DigestsEntry
+	nil,                  // 9: toolkeeper.v1.ActionChoice.DigestsEntry
+	(*EditPlan)(nil),     // 10: toolkeeper.v1.EditPlan
+	(*Subject)(nil),      // 11: toolkeeper.v1.Subject
+	(*Range)(nil),        // 12: toolkeeper.v1.Range
+	(*CodeAction)(nil),   // 13: toolkeeper.v1.CodeAction
 }
 var file_toolkeeper_v1_lsp_server_proto_depIdxs = []int32{
-	6, // 0: toolkeeper.v1.Proposal.plan:type_name -> toolkeeper.v1.EditPlan
-	7, // 1: toolkeeper.v1.ActionQuery.range:type_name -> toolkeeper.v1.Range
-	7, // 2: toolkeeper.v1.ActionList.range:type_name -> toolkeeper.v1.Range
-	8, // 3: toolkeeper.v1.ActionList.actions:type_name -> toolkeeper.v1.CodeAction
-	4, // 4: toolkeeper.v1.ActionList.digests:type_name -> toolkeeper.v1.ActionList.DigestsEntry
-	1, // 5: toolkeeper.v1.ActionChoice.query:type_name -> toolkeeper.v1.ActionQuery
-	5, // 6: toolkeeper.v1.ActionChoice.digests:type_name -> toolkeeper.v1.ActionChoice.DigestsEntry
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	10, // 0: toolkeeper.v1.Proposal.plan:type_name -> toolkeeper.v1.EditPlan
+	11, // 1: toolkeeper.v1.Proposal.subject:type_name -> toolkeeper.v1.Subject
+	7,  // 2: toolkeeper.v1.Recollection.texts:type_name -> toolkeeper.v1.Recollection.TextsEntry
+	12, // 3: toolkeeper.v1.ActionQuery.range:type_name -> toolkeeper.v1.Range
+	12, // 4: toolkeeper.v1.ActionList.range:type_name -> toolkeeper.v1.Range
+	13, // 5: toolkeeper.v1.ActionList.actions:type_name -> toolkeeper.v1.CodeAction
+	8,  // 6: toolkeeper.v1.ActionList.digests:type_name -> toolkeeper.v1.ActionList.DigestsEntry
+	4,  // 7: toolkeeper.v1.ActionChoice.query:type_name -> toolkeeper.v1.ActionQuery
+	9,  // 8: toolkeeper.v1.ActionChoice.digests:type_name -> toolkeeper.v1.ActionChoice.DigestsEntry
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_lsp_server_proto_init() }
@@ -389,7 +589,7 @@ func file_toolkeeper_v1_lsp_server_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_lsp_server_proto_rawDesc), len(file_toolkeeper_v1_lsp_server_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

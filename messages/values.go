@@ -31,3 +31,6 @@ const (
 	ChangeDeleted  = "deleted"
 	ChangeMoved    = "moved"
 )
+
+// Directions are the values of NavigateRequest.To.
+var Directions = []string{"definition", "type_definition", "implementation", "references", "callers", "callees", "supertypes", "subtypes"}

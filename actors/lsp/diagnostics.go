@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
+	"github.com/toolkeeper-dev/toolkeeper/internal/profile"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
 )
@@ -21,6 +22,9 @@ import (
 const filesAtOnce = 8
 
 func (r request) diagnostics(ctx context.Context, m *messages.DiagnosticsRequest) (*messages.DiagnosticsResult, error) {
+	if m.GetFilePath() == "" {
+		return r.diagnoseChanges(ctx)
+	}
 	at, err := r.locate(ctx, m.GetFilePath())
 	if err != nil {
 		return nil, err
@@ -48,7 +52,13 @@ func (r request) diagnoseFile(ctx context.Context, path string, targets []lsprou
 	if !slices.ContainsFunc(answers, func(a answer[*messages.FileDiagnostics]) bool { return a.err == nil }) {
 		return nil, answers[0].err
 	}
-	merged := &messages.FileDiagnostics{Path: r.name(path), Status: messages.StatusConfirmed}
+	r.noteBaselines(ctx, answers)
+	return mergeVerdicts(r.name(path), answers), nil
+}
+
+// mergeVerdicts takes the main server's answer first.
+func mergeVerdicts(name string, answers []answer[*messages.FileDiagnostics]) *messages.FileDiagnostics {
+	merged := &messages.FileDiagnostics{Path: name, Status: messages.StatusConfirmed}
 	var reasons []string
 	for i, a := range answers {
 		status, reason := a.reply.GetStatus(), a.reply.GetReason()
@@ -63,11 +73,16 @@ func (r request) diagnoseFile(ctx context.Context, path string, targets []lsprou
 			continue // a linter that is told to skip the file
 		}
 		merged.Servers = append(merged.Servers, a.by.ID)
-		merged.Diagnostics = append(merged.Diagnostics, a.reply.GetDiagnostics()...)
+		merged.Diagnostics = appendUnlessSaid(merged.Diagnostics, a.reply.GetDiagnostics(), a.by.Profile)
+		merged.Existing = appendUnlessSaid(merged.Existing, a.reply.GetExisting(), a.by.Profile)
+		merged.AgeUnknown = merged.GetAgeUnknown() || a.reply.GetAgeUnknown()
 		if status != messages.StatusConfirmed {
 			merged.Status = status
 			reasons = append(reasons, reason)
 		}
+	}
+	if len(merged.GetServers()) == 0 {
+		merged.Status = messages.StatusNotChecked
 	}
 	merged.Reason = strings.Join(slices.Compact(reasons), "; ")
 	slices.SortStableFunc(merged.Diagnostics, compareDiagnostics)
@@ -77,7 +92,25 @@ func (r request) diagnoseFile(ctx context.Context, path string, targets []lsprou
 	if merged.GetStatus() == messages.StatusNotChecked && len(merged.GetDiagnostics()) > 0 {
 		merged.Status = messages.StatusUnconfirmed
 	}
-	return merged, nil
+	return merged
+}
+
+// appendUnlessSaid leaves out what an earlier server has said of the same place
+// in its own words.
+func appendUnlessSaid(said, more []*messages.Diagnostic, by *profile.Profile) []*messages.Diagnostic {
+	earlier := map[[2]int32]bool{}
+	startOf := func(d *messages.Diagnostic) [2]int32 {
+		return [2]int32{d.GetRange().GetStart().GetLine(), d.GetRange().GetStart().GetCharacter()}
+	}
+	for _, d := range said {
+		earlier[startOf(d)] = true
+	}
+	for _, d := range more {
+		if by == nil || !earlier[startOf(d)] || !slices.Contains(by.Overlaps, d.GetCode()) {
+			said = append(said, d)
+		}
+	}
+	return said
 }
 
 func compareDiagnostics(a, b *messages.Diagnostic) int {

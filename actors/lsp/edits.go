@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -38,16 +40,15 @@ func (r request) rename(ctx context.Context, m *messages.RenameRequest) (*messag
 	if err != nil {
 		return nil, err
 	}
-	at := &messages.Position{Line: m.GetLine(), Character: m.GetCharacter()}
-	proposal, by, err := firstAble[*messages.Proposal](ctx, r, targets,
-		&messages.RenameRequest{FilePath: path, Line: at.GetLine(), Character: at.GetCharacter(), NewName: name})
+	asked := proto.CloneOf(m)
+	asked.FilePath, asked.NewName = path, name
+	proposal, by, err := firstAble[*messages.Proposal](ctx, r, targets, asked)
 	if err != nil {
 		return nil, err
 	}
 	done, err := r.commit(ctx, proposal.GetPlan(), m.GetDryRun())
 	return &messages.RenameResult{
-		Path: r.name(path), Position: at, OldName: proposal.GetOldName(), NewName: name,
-		Server: by.ID, Edit: done, UnseenFiles: proposal.GetUnseenFiles(),
+		Subject: proposal.GetSubject(), NewName: name, Server: by.ID, Edit: done, UnseenFiles: proposal.GetUnseenFiles(),
 	}, err
 }
 

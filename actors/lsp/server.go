@@ -29,9 +29,6 @@ const (
 	// exitReport is how long a server that closed its pipes gets to exit, so that
 	// its status can be the cause.
 	exitReport = 250 * time.Millisecond
-	// A server that uses busyShare of a core over cpuSample is working, not hung.
-	cpuSample = time.Second
-	busyShare = 0.05
 )
 
 // memory is what one generation of a server leaves to the next.
@@ -41,6 +38,8 @@ type memory struct {
 	// documents were open when it last answered. One that crashes it is
 	// therefore not among them.
 	documents atomic.Pointer[[]string]
+	// recycled is set once a generation has been replaced for its memory.
+	recycled atomic.Bool
 }
 
 // server is one generation of a language server: the supervisor's child.
@@ -66,6 +65,8 @@ type server struct {
 	// that is not on disk.
 	gate  *semaphore.Weighted
 	calls atomic.Int32
+	// used is set by each call, and cleared when memory has been measured.
+	used atomic.Bool
 }
 
 const wholeGate = 1 << 20
@@ -93,7 +94,7 @@ func (s *server) Run(ctx context.Context, link *supervisor.Link) error {
 
 	life, end := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
-	helpers.Go(func() { s.reportWork(life, link) })
+	helpers.Go(func() { s.monitor(life, link) })
 	defer func() {
 		end()
 		s.process.Close()
@@ -167,30 +168,6 @@ func (s *server) replayDocuments(ctx context.Context) {
 	defer visit.End(ctx)
 	for _, path := range *documents {
 		_, _ = visit.Open(ctx, path) // it may be gone by now
-	}
-}
-
-// reportWork tells the supervisor of CPU use while it waits on the server. A
-// server with one thread answers no ping while it checks a large project.
-func (s *server) reportWork(ctx context.Context, link *supervisor.Link) {
-	ticker := time.NewTicker(cpuSample)
-	defer ticker.Stop()
-	var before time.Duration
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if s.isWarm() && s.calls.Load() == 0 {
-			continue
-		}
-		if usage, known := s.process.Usage(); known {
-			if (usage.CPU - before).Seconds() > busyShare*cpuSample.Seconds() {
-				link.Alive()
-			}
-			before = usage.CPU
-		}
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 func (s *server) Handle(ctx context.Context, request proto.Message) (proto.Message, error) {
 	s.calls.Add(1)
 	defer s.calls.Add(-1)
+	defer s.used.Store(true)
 	result, err := s.dispatch(ctx, request)
 	switch {
 	case err == nil:
@@ -41,6 +42,16 @@ func (s *server) dispatch(ctx context.Context, request proto.Message) (proto.Mes
 		return visit(ctx, s, r.GetFilePath(), func(c call) (*messages.Proposal, error) { return c.rename(ctx, r) })
 	case *messages.SymbolsRequest:
 		return visit(ctx, s, r.GetFilePath(), func(c call) (*messages.SymbolsResult, error) { return c.symbols(ctx, r.GetQuery()) })
+	case *messages.NavigateRequest:
+		return visit(ctx, s, r.GetFilePath(), func(c call) (*messages.NavigateResult, error) { return c.navigate(ctx, r) })
+	case *messages.HoverRequest:
+		return visit(ctx, s, r.GetFilePath(), func(c call) (*messages.HoverResult, error) { return c.hover(ctx, r) })
+	case *messages.ImportQuery:
+		return visit(ctx, s, r.GetSource(), func(c call) (*messages.Proposal, error) { return c.move(ctx, r) })
+	case *messages.Sweep:
+		return visit(ctx, s, "", func(c call) (*messages.DiagnosticsResult, error) { return c.sweep(ctx, r) })
+	case *messages.Recollection:
+		return visitWith(ctx, s, wholeGate, "", func(c call) (*messages.DiagnosticsResult, error) { return c.recollect(ctx, r) })
 	case *messages.ActionQuery:
 		return visit(ctx, s, r.GetPath(), func(c call) (*messages.ActionList, error) { return c.listActions(ctx, r) })
 	case *messages.ActionChoice:
@@ -76,13 +87,29 @@ func visitWith[Result any](ctx context.Context, s *server, share int64, path str
 		return result, err
 	}
 	defer c.visit.End(ctx)
-	if c.document, err = c.visit.Open(ctx, path); err != nil {
-		return result, err
+	if path != "" {
+		if c, err = c.about(ctx, path); err != nil {
+			return result, err
+		}
 	}
 	return work(c)
 }
 
+// about returns the call with another document.
+func (c call) about(ctx context.Context, path string) (_ call, err error) {
+	c.document, err = c.visit.Open(ctx, path)
+	return c, err
+}
+
 func (s *server) name(path string) string { return paths.Relative(s.target.Workspace, path) }
+
+func (s *server) names(files []string) []string {
+	names := make([]string, len(files))
+	for i, path := range files {
+		names[i] = s.name(path)
+	}
+	return names
+}
 
 func (s *server) require(method, what string) error {
 	if s.client.Offers(method) {

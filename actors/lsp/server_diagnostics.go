@@ -9,6 +9,8 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
+	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/profile"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -55,13 +57,18 @@ func (c call) describe(report profile.Report, verdict *messages.FileDiagnostics)
 		verdict.Status = messages.StatusUnconfirmed
 		verdict.Reason = fmt.Sprintf("line %d is not valid UTF-8, so the server saw other text; save the file as UTF-8", line)
 	}
-	for _, d := range report.Diagnostics {
-		verdict.Diagnostics = append(verdict.Diagnostics, &messages.Diagnostic{
+	verdict.Diagnostics = describeAll(c.document.Text, report.Diagnostics)
+}
+
+func describeAll(text *mirror.Text, diagnostics []lspclient.Diagnostic) (described []*messages.Diagnostic) {
+	for _, d := range diagnostics {
+		described = append(described, &messages.Diagnostic{
 			Severity: messages.Severities[d.Level()-protocol.DiagnosticSeverityError],
-			Range:    c.document.UserRange(c.document.Span(d.Range)),
+			Range:    text.UserRange(text.Span(d.Range)),
 			Source:   string(d.Source),
 			Code:     d.CodeText(),
 			Message:  string(d.Message),
 		})
 	}
+	return described
 }

@@ -62,7 +62,16 @@ func (c call) formatFile(ctx context.Context, options map[string]any) (edits []l
 	if err := c.require(protocol.MethodTextDocumentFormatting, "format"); err != nil {
 		return nil, err
 	}
+	if c.profile.FormatsByRange {
+		return c.formatSpan(ctx, mirror.Span{End: len(c.document.File.Text)}, options)
+	}
 	err = c.client.Request(ctx, protocol.MethodTextDocumentFormatting, formatParams{TextDocument: c.document.Identifier(), Options: options}, &edits)
+	return edits, err
+}
+
+func (c call) formatSpan(ctx context.Context, span mirror.Span, options map[string]any) (edits []lspclient.TextEdit, err error) {
+	params := formatParams{TextDocument: c.document.Identifier(), Range: new(c.document.ServerRange(span)), Options: options}
+	err = c.client.Request(ctx, protocol.MethodTextDocumentRangeFormatting, params, &edits)
 	return edits, err
 }
 
@@ -72,9 +81,7 @@ func (c call) formatRange(ctx context.Context, wanted *messages.Range, options m
 		return nil, err
 	}
 	if c.client.Offers(protocol.MethodTextDocumentRangeFormatting) {
-		params := formatParams{TextDocument: c.document.Identifier(), Range: new(c.document.ServerRange(span)), Options: options}
-		err = c.client.Request(ctx, protocol.MethodTextDocumentRangeFormatting, params, &edits)
-		return edits, err
+		return c.formatSpan(ctx, span, options)
 	}
 	if edits, err = c.formatFile(ctx, options); err != nil {
 		return nil, err

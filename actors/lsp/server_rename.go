@@ -5,28 +5,22 @@ import (
 
 	"go.lsp.dev/protocol"
 
-	"github.com/toolkeeper-dev/toolkeeper/internal/identifier"
 	"github.com/toolkeeper-dev/toolkeeper/internal/profile"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
 func (c call) rename(ctx context.Context, request *messages.RenameRequest) (*messages.Proposal, error) {
-	offset, err := c.document.User.Locate(&messages.Position{Line: request.GetLine(), Character: request.GetCharacter()})
+	at, err := c.find(ctx, request, protocol.MethodTextDocumentRename, "rename")
 	if err != nil {
 		return nil, err
 	}
-	if err := c.require(protocol.MethodTextDocumentRename, "rename"); err != nil {
-		return nil, err
-	}
-	if err := c.strategy.Settle(ctx); err != nil {
-		return nil, err
-	}
-	rename := profile.Rename{Document: c.document, Offset: offset, OldName: identifier.At(c.document.Text.Text, offset), NewName: request.GetNewName()}
+	c = at.call
+	rename := profile.Rename{Document: c.document, Offset: at.offset, OldName: at.name, NewName: request.GetNewName()}
 	edit, unseen, err := c.strategy.Rename(ctx, c.visit, rename)
 	if err == nil && c.openDoubtful(ctx, edit) {
 		edit, unseen, err = c.strategy.Rename(ctx, c.visit, rename)
 	}
-	if err != nil {
+	if err = at.explain(err); err != nil {
 		return nil, err
 	}
 
@@ -38,11 +32,9 @@ func (c call) rename(ctx context.Context, request *messages.RenameRequest) (*mes
 	if err != nil {
 		return nil, err
 	}
-	proposal.OldName = rename.OldName
+	proposal.Subject = at.subject(len(edit.Steps()) > 0)
 	if len(proposal.GetPlan().GetChanges()) > 0 {
-		for _, path := range unseen {
-			proposal.UnseenFiles = append(proposal.UnseenFiles, c.name(path))
-		}
+		proposal.UnseenFiles = c.names(unseen)
 	}
 	return proposal, nil
 }

@@ -3,9 +3,9 @@ package lsp
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/identifier"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
@@ -26,6 +26,7 @@ type symbol struct {
 	Kind      lspclient.Number   `json:"kind"`
 	Container string             `json:"containerName"`
 	Location  lspclient.Location `json:"location"`
+	Range     lspclient.Range    `json:"range"`
 	Selection *lspclient.Range   `json:"selectionRange"`
 	Children  []symbol           `json:"children"`
 }
@@ -37,21 +38,45 @@ func (s symbol) where() lspclient.Range {
 	return s.Location.Range
 }
 
-// describe places a symbol at its name, so that the position serves for a rename.
-// Many servers give only the range of the whole declaration.
-func (s symbol) describe(path string, text *mirror.Text) *messages.Symbol {
-	described := &messages.Symbol{Name: s.Name, Kind: symbolKinds[0], Path: path, Container: s.Container}
-	if int(s.Kind) < len(symbolKinds) {
-		described.Kind = symbolKinds[s.Kind]
+func (s symbol) kind() string {
+	if int(s.Kind) >= len(symbolKinds) {
+		return symbolKinds[0]
 	}
+	return symbolKinds[s.Kind]
+}
+
+// unconverted is the best that can be said of a position in a file that we cannot read.
+func unconverted(p lspclient.Position) *messages.Position {
+	return &messages.Position{Line: int32(p.Line) + 1, Character: int32(p.Character) + 1}
+}
+
+// whole returns the range of the whole declaration.
+func (s symbol) whole() lspclient.Range {
+	if s.Selection != nil {
+		return s.Range
+	}
+	return s.Location.Range
+}
+
+// offset returns where the symbol's name is. Many servers give only the range
+// of the whole declaration.
+func (s symbol) offset(text *mirror.Text) int {
+	span := text.Span(s.where())
+	parts := nameParts(s.Name)
+	if len(parts) == 0 {
+		return span.Start
+	}
+	return span.Start + max(0, identifier.Index(text.Text[span.Start:span.End], parts[len(parts)-1]))
+}
+
+// describe places a symbol at its name, so that the position serves for a rename.
+func (s symbol) describe(path string, text *mirror.Text) *messages.Symbol {
+	described := &messages.Symbol{Name: s.Name, Kind: s.kind(), Path: path, Container: s.Container}
 	if text == nil {
-		start := s.where().Start
-		described.Position = &messages.Position{Line: int32(start.Line) + 1, Character: int32(start.Character) + 1}
+		described.Position = unconverted(s.where().Start)
 		return described
 	}
-	span := text.Span(s.where())
-	name := identifier.Index(text.Text[span.Start:span.End], strings.TrimSuffix(s.Name, "()"))
-	described.Position = text.User.Place(span.Start + max(name, 0))
+	described.Position = text.User.Place(s.offset(text))
 	return described
 }
 
@@ -62,14 +87,19 @@ func (c call) symbols(ctx context.Context, query string) (*messages.SymbolsResul
 	if err := c.require(protocol.MethodTextDocumentDocumentSymbol, "list symbols"); err != nil {
 		return nil, err
 	}
-	var found []symbol
-	params := &protocol.DocumentSymbolParams{TextDocument: c.document.Identifier()}
-	if err := c.client.Request(ctx, protocol.MethodTextDocumentDocumentSymbol, params, &found); err != nil {
+	found, err := c.documentSymbols(ctx, c.document.Path)
+	if err != nil {
 		return nil, err
 	}
 	result := &messages.SymbolsResult{Path: c.name(c.document.Path)}
 	c.outline(result, found, "", 0)
 	return result, nil
+}
+
+func (c call) documentSymbols(ctx context.Context, path string) (found []symbol, err error) {
+	params := &protocol.DocumentSymbolParams{TextDocument: protocol.TextDocumentIdentifier{URI: uri.File(path)}}
+	err = c.client.Request(ctx, protocol.MethodTextDocumentDocumentSymbol, params, &found)
+	return found, err
 }
 
 func (c call) outline(result *messages.SymbolsResult, siblings []symbol, container string, depth int32) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/history"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
@@ -28,6 +29,7 @@ type Service struct {
 	supervisor *supervisor.Supervisor
 	env        env.Environment
 	current    atomic.Pointer[settings]
+	histories  history.Store
 }
 
 // NewService starts no server: each starts with the first call that needs it.
@@ -40,12 +42,31 @@ func NewService(sup *supervisor.Supervisor, e env.Environment, table *lsproute.T
 // Handler serves one session.
 type Handler struct {
 	*Service
+	// history is nil if the session keeps none.
+	history *history.History
+
 	mu       sync.Mutex
 	listings []*listing // oldest first
+	// baselines are the problems that files had when the session began.
+	baselines map[baselineKey]*messages.FileDiagnostics
 }
 
-// Handler returns the handler for a new session.
-func (s *Service) Handler() *Handler { return &Handler{Service: s} }
+// Handler returns the handler for a new session, whose changes count from now.
+func (s *Service) Handler(caller *messages.Caller) *Handler {
+	h := &Handler{Service: s}
+	if !caller.GetBrief() && !lsproute.IsHomeOrAbove(s.env.Variables().Home(), caller.GetWorkspace()) {
+		table := s.current.Load().table
+		h.history = s.histories.Begin(s.env, history.Scope{Folder: caller.GetWorkspace(), Extensions: table.Extensions(), Configures: table.Configures})
+	}
+	return h
+}
+
+// Close is called when the session has ended.
+func (h *Handler) Close() {
+	if h.history != nil {
+		h.history.Close()
+	}
+}
 
 // request is one call of a session's.
 type request struct {
@@ -86,6 +107,12 @@ func (r request) dispatch(ctx context.Context, message proto.Message) (proto.Mes
 		return r.rename(ctx, m)
 	case *messages.CodeActionRequest:
 		return r.codeAction(ctx, m)
+	case *messages.NavigateRequest:
+		return r.navigate(ctx, m)
+	case *messages.HoverRequest:
+		return r.hover(ctx, m)
+	case *messages.MoveFileRequest:
+		return r.move(ctx, m)
 	case *messages.WarmRequest:
 		return r.warm(ctx, m)
 	case *messages.SymbolsRequest:

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/rs/zerolog"
-
 	"github.com/toolkeeper-dev/toolkeeper/internal/tools"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -31,7 +29,7 @@ func (c *callCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	// A crash that the tree recovers from is a warning, and no concern of one call.
-	session, shutdown, err := a.start(c.Session, zerolog.ErrorLevel)
+	session, shutdown, err := a.start(c.Session, true)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/tools"
@@ -36,7 +35,7 @@ type target struct {
 }
 
 func (c *checkCommand) Run(ctx context.Context, a *app) error {
-	session, shutdown, err := a.start(c.Session, zerolog.ErrorLevel)
+	session, shutdown, err := a.start(c.Session, true)
 	if err != nil {
 		return err
 	}

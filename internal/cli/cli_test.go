@@ -137,7 +137,7 @@ func TestUsage(t *testing.T) {
 func TestFlagsReachTheSession(t *testing.T) {
 	r := &rig{}
 	r.run(t, "check", "--workspace", "w", "--config", "c.yaml", "--mode", "read-only", "--trust")
-	if want := (toolkeeper.SessionOptions{Workspace: "w", Mode: messages.Mode_MODE_READ_ONLY, Trust: true}); r.sessionOptions != want || r.options.ConfigFile != "c.yaml" {
+	if want := (toolkeeper.SessionOptions{Workspace: "w", Mode: messages.Mode_MODE_READ_ONLY, Trust: true, Brief: true}); r.sessionOptions != want || r.options.ConfigFile != "c.yaml" {
 		t.Errorf("got %+v and %q", r.sessionOptions, r.options.ConfigFile)
 	}
 	for args, want := range map[string]zerolog.Level{
@@ -166,7 +166,7 @@ func TestCall(t *testing.T) {
 		`lsp_diagnostics - --json`:                 {0, `{"files":[],"omitted_files":0}` + "\n", ""},
 		`lsp_diagnostics {"file_path":"b"}`:        {1, "", "FS_NOT_FOUND: no such file\n"},
 		`lsp_diagnostics {"file_path":"b"} --json`: {1, `{"error":{"code":"FS_NOT_FOUND","message":"no such file"}}` + "\n", "FS_NOT_FOUND: no such file\n"},
-		`lsp_diagnostics`:                          {1, "", "INVALID_ARGUMENT: file_path is missing; give a string\n"},
+		`lsp_format`: {1, "", "INVALID_ARGUMENT: file_path is missing; give a string\n"},
 	} {
 		if got := r.run(t, strings.Fields("call "+args)...); got != want {
 			t.Errorf("%s: got %+v, want %+v", args, got, want)

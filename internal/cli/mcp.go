@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-
-	"github.com/rs/zerolog"
 )
 
 type mcpCommand struct {
@@ -11,7 +9,7 @@ type mcpCommand struct {
 }
 
 func (c *mcpCommand) Run(ctx context.Context, a *app) error {
-	session, shutdown, err := a.start(c.Session, zerolog.WarnLevel)
+	session, shutdown, err := a.start(c.Session, false)
 	if err != nil {
 		return err
 	}

@@ -59,8 +59,13 @@ func openSession(options toolkeeper.Options, sessionOptions toolkeeper.SessionOp
 	return s, shutdown, nil
 }
 
-// start opens the session that the flags describe. Level applies when they name none.
-func (a *app) start(flags sessionFlags, level zerolog.Level) (session, func(), error) {
+// start opens the session that the flags describe. A brief one serves a single
+// command, whose user need not hear of a crash that it recovered from.
+func (a *app) start(flags sessionFlags, brief bool) (session, func(), error) {
+	level := zerolog.WarnLevel
+	if brief {
+		level = zerolog.ErrorLevel
+	}
 	if flags.LogLevel != nil {
 		var err error
 		if level, err = zerolog.ParseLevel(*flags.LogLevel); err != nil {
@@ -73,7 +78,7 @@ func (a *app) start(flags sessionFlags, level zerolog.Level) (session, func(), e
 	}
 	return a.open(
 		toolkeeper.Options{ConfigFile: flags.Config, Logger: zerolog.New(logs).Level(level).With().Timestamp().Logger()},
-		toolkeeper.SessionOptions{Workspace: flags.workspace(), Mode: modes[flags.Mode], Trust: flags.Trust},
+		toolkeeper.SessionOptions{Workspace: flags.workspace(), Mode: modes[flags.Mode], Trust: flags.Trust, Brief: brief},
 	)
 }
 

@@ -30,6 +30,8 @@ type LSP struct {
 	// IdleTimeoutMs is how long an unused server keeps running; 0 is for ever.
 	IdleTimeoutMs int
 	MaxServers    int
+	// MaxMemoryMB is what one server may use before it is replaced between calls; 0 is no limit.
+	MaxMemoryMB int
 
 	// ErrorsAfterEdit has the harness's own edits followed by the errors that they
 	// introduce. ErrorsAfterEditMs is how long an edit's result waits for them.
@@ -87,7 +89,8 @@ func Default() *Config {
 		MaxDocumentBytes: 8 << 20,
 		TimeoutMs:        60000,
 		IdleTimeoutMs:    600000,
-		MaxServers:       16,
+		MaxServers:       12,
+		MaxMemoryMB:      4096,
 
 		ErrorsAfterEdit:   true,
 		ErrorsAfterEditMs: 1500,

@@ -43,6 +43,7 @@ lsp:
   timeoutMs: 7e3
   idleTimeoutMs: 0
   maxServers: 9
+  maxMemoryMb: 15
   errorsAfterEdit: false
   errorsAfterEditMs: 14
   servers:
@@ -72,7 +73,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 		TrustedWorkspaces: []string{filepath.Join(home, "src"), home},
 		LSP: LSP{
 			MaxDiagnostics: 1, MaxSymbols: 2, MaxCodeActions: 3, MaxResultChars: 4, MaxDiffLines: 5,
-			MaxDocumentBytes: 6, TimeoutMs: 7000, MaxServers: 9, ErrorsAfterEditMs: 14,
+			MaxDocumentBytes: 6, TimeoutMs: 7000, MaxServers: 9, MaxMemoryMB: 15, ErrorsAfterEditMs: 14,
 			Servers: []Server{{
 				ID: "zeta", Disabled: true, Command: filepath.Join(home, "bin", "zeta"),
 				Args:                  []string{"--port", "8080", "1.10", "true"},

@@ -43,6 +43,7 @@ func lspKeys(l *LSP) keys {
 		"timeoutMs":        number(&l.TimeoutMs, 1, maxMs),
 		"idleTimeoutMs":    number(&l.IdleTimeoutMs, 0, maxMs),
 		"maxServers":       number(&l.MaxServers, 1, 1024),
+		"maxMemoryMb":      number(&l.MaxMemoryMB, 0, 1<<24),
 
 		"errorsAfterEdit":   func(v value) { l.ErrorsAfterEdit = v.boolean() },
 		"errorsAfterEditMs": number(&l.ErrorsAfterEditMs, 1, 60_000),

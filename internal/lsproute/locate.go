@@ -69,9 +69,9 @@ func (t Target) guardedFolder(home string) string {
 	switch {
 	case t.Trusted:
 		return ""
-	case !paths.Within(t.Root, t.Workspace) && !isHomeOrAbove(home, t.Workspace):
+	case !paths.Within(t.Root, t.Workspace) && !IsHomeOrAbove(home, t.Workspace):
 		return t.Workspace
-	case !isHomeOrAbove(home, t.Root):
+	case !IsHomeOrAbove(home, t.Root):
 		return t.Root
 	}
 	return ""

@@ -94,8 +94,9 @@ func (r *Router) isCheckout(ctx context.Context, dir string) bool {
 	return r.holds(ctx, dir, []string{".git"}, "")
 }
 
-func (r *Router) isHomeOrAbove(dir string) bool { return isHomeOrAbove(r.home, dir) }
+func (r *Router) isHomeOrAbove(dir string) bool { return IsHomeOrAbove(r.home, dir) }
 
-func isHomeOrAbove(home, dir string) bool {
+// IsHomeOrAbove reports whether dir is too wide to be a project.
+func IsHomeOrAbove(home, dir string) bool {
 	return filepath.Dir(dir) == dir || home != "" && paths.Within(dir, home)
 }

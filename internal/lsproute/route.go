@@ -17,8 +17,8 @@ import (
 type Target struct {
 	*Server
 	Root string
-	// Surroundings is the folder to watch: the workspace, unless the project is
-	// not inside it or it is a whole home folder.
+	// Surroundings is the folder to watch: the workspace or a worktree in it,
+	// unless the project is not inside it or it is a whole home folder.
 	Surroundings string
 	Workspace    string
 	// Trusted says whether the project's own executables may run.
@@ -152,6 +152,10 @@ func (r *Router) target(ctx context.Context, s *Server, path string) Target {
 	t.Surroundings = t.Root
 	if paths.Within(workspace, t.Root) && !r.isHomeOrAbove(workspace) {
 		t.Surroundings = workspace
+		folders := r.folders(ctx, path)
+		if top := folders[len(folders)-1]; top != workspace && paths.Within(workspace, top) && env.IsWorktree(ctx, r.env, top) {
+			t.Surroundings = top
+		}
 	}
 	t.Trusted = r.caller.GetTrusted() && (paths.Within(workspace, t.Root) || paths.Within(t.Root, workspace))
 	return t

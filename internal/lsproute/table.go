@@ -138,6 +138,17 @@ func (t *Table) Extensions() []string {
 	return slices.Compact(all)
 }
 
+// Configures reports whether a file holds settings of the server's projects.
+func (s *Server) Configures(path string) bool {
+	return slices.ContainsFunc(s.roots, func(m profile.Marker) bool { return slices.Contains(m.Names, filepath.Base(path)) }) ||
+		s.Profile != nil && s.Profile.Rules.Restarts(path)
+}
+
+// Configures reports whether a file holds settings of any server's.
+func (t *Table) Configures(path string) bool {
+	return slices.ContainsFunc(t.servers, func(s *Server) bool { return s.Configures(path) })
+}
+
 // Extensions returns those of the server's source files.
 func (s *Server) Extensions() []string {
 	exts := make([]string, len(s.ExtensionToLanguage))

@@ -32,6 +32,10 @@ var biome = &Profile{
 	Install:    Install{NPM: []string{"@biomejs/biome@2.6.12"}},
 	Extensions: slices.Concat[[]config.Extension](scriptExtensions,
 		extensions("json", ".json"), extensions("jsonc", ".jsonc"), extensions("css", ".css"), extensions("graphql", ".graphql", ".gql")),
+	Overlaps: []string{
+		"parse", "lint/correctness/noUndeclaredVariables", "lint/correctness/noUnresolvedImports",
+		"lint/correctness/noUnusedVariables", "lint/correctness/noUnusedImports", "lint/correctness/noConstAssign",
+	},
 	Companion:      true,
 	ProjectMarkers: biomeConfigs,
 	Roots:          []Marker{{Names: biomeConfigs, Outermost: true}},
@@ -46,6 +50,7 @@ var biome = &Profile{
 		// It lints at once on a save with text, and otherwise after 250 ms.
 		Saves: mirror.SaveWithText,
 	},
+	Previews: always,
 	Strategy: func(s *Server) Strategy { return &biomeStrategy{puller: puller{s}} },
 }
 

@@ -54,7 +54,9 @@ var clangd = &Profile{
 		Breaks:          position.BreaksLF,
 	},
 	EditCommands: []string{"clangd.applyFix", "clangd.applyTweak", "clangd.applyRename"},
-	Strategy:     func(s *Server) Strategy { return &clangdStrategy{puller: puller{s}} },
+	// It reads headers from the disk.
+	Previews: func(path string) bool { return !isHeader(path) },
+	Strategy: func(s *Server) Strategy { return &clangdStrategy{puller: puller{s}} },
 }
 
 // clangdStrategy waits for the push for a version. That is final only if the
@@ -133,7 +135,7 @@ func (c *clangdStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) 
 // compiled as different languages share a declaration, but clangd's index takes
 // it for two.
 func (c *clangdStrategy) refusePartial(ctx context.Context, v *mirror.Visit, r Rename, edit lspclient.WorkspaceEdit, left []string) error {
-	declared := func(d *mirror.Document, offset int) (targets []lspclient.Location, err error) {
+	declared := func(d *mirror.Document, offset int) (targets lspclient.Locations, err error) {
 		err = c.Request(ctx, protocol.MethodTextDocumentDeclaration, at(d, offset), &targets)
 		return targets, err
 	}
@@ -176,8 +178,19 @@ func (c *clangdStrategy) isFileLocal(ctx context.Context, d *mirror.Document, of
 	if err := c.Request(ctx, "textDocument/symbolInfo", at(d, offset), &symbols); err != nil || len(symbols) != 1 {
 		return false, err
 	}
-	isHeader := strings.HasPrefix(filepath.Ext(d.Path), ".h")
-	return !isHeader && strings.HasPrefix(symbols[0].USR, "c:"+filepath.Base(d.Path)+"@"), nil
+	return !isHeader(d.Path) && strings.HasPrefix(symbols[0].USR, "c:"+filepath.Base(d.Path)+"@"), nil
+}
+
+func isHeader(path string) bool { return strings.HasPrefix(filepath.Ext(path), ".h") }
+
+// Reach builds the files for a definition too, which only the index can find.
+func (c *clangdStrategy) Reach(ctx context.Context, v *mirror.Visit, name string, _ bool) ([]string, error) {
+	inside, outside, err := c.mentions(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	limit := min(len(inside), maxOpenedMentions)
+	return append(outside, inside[limit:]...), c.build(ctx, v, inside[:limit])
 }
 
 func (c *clangdStrategy) Index(ctx context.Context, v *mirror.Visit, query string) (string, error) {

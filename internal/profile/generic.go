@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -168,11 +169,19 @@ func (g *generic) Rename(ctx context.Context, v *mirror.Visit, r Rename) (edit l
 	return edit, untouched(outside, edit), err
 }
 
+func (g *generic) Reach(ctx context.Context, v *mirror.Visit, name string, uses bool) ([]string, error) {
+	unseen, err := g.puller.Reach(ctx, v, name, uses)
+	return unseen, cmp.Or(err, g.awaitTasks(ctx))
+}
+
+// awaitTasks waits for the tasks that the server begins for what it was sent.
+func (g *generic) awaitTasks(ctx context.Context) error {
+	return cmp.Or(g.CatchUp(ctx), g.Await(ctx, g.Idle))
+}
+
 func (g *generic) Index(ctx context.Context, v *mirror.Visit, query string) (string, error) {
 	gap, err := g.puller.Index(ctx, v, query)
-	if err == nil {
-		_, err = g.persist(ctx, func() (bool, error) { return false, g.CatchUp(ctx) })
-	}
+	err = cmp.Or(err, g.awaitTasks(ctx))
 	if g.mayBeCold() {
 		gap = strings.TrimSuffix(fmt.Sprintf("%s has only just started and may still be loading; %s", g.Name, gap), "; ")
 	}

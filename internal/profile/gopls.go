@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"go.lsp.dev/uri"
 	"golang.org/x/mod/modfile"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
@@ -24,7 +25,7 @@ var gopls = &Profile{
 	Extensions: extensions("go", ".go"),
 	Roots:      []Marker{{Names: []string{"go.work"}}, {Names: []string{"go.mod"}}},
 	Prepare: func(_ context.Context, launch *Launch) error {
-		launch.Configuration = object{"gopls": object{"symbolScope": "workspace"}}
+		launch.Configuration = object{"gopls": object{"symbolScope": "workspace", "linksInHover": false}}
 		return nil
 	},
 	Rules: mirror.Rules{
@@ -39,7 +40,9 @@ var gopls = &Profile{
 		"gopls.add_import", "gopls.add_test", "gopls.apply_fix", "gopls.change_signature",
 		"gopls.extract_to_new_file", "gopls.modify_tags", "gopls.move_type",
 	},
-	Strategy: func(s *Server) Strategy { return &goplsStrategy{wholeProject: wholeProject{puller{s}}} },
+	ReadsClosed: true,
+	Previews:    always,
+	Strategy:    func(s *Server) Strategy { return &goplsStrategy{wholeProject: wholeProject{puller{s}}} },
 }
 
 // goplsStrategy pulls: gopls answers a pull only after loading, with its
@@ -120,10 +123,22 @@ func (g *goplsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror
 	return confirmed(diagnostics), err
 }
 
-// explainOrphan says why a file belongs to no package. Only a push has the
-// cause, and the command is the barrier for pushes.
+// diagnoseAll returns once gopls has pushed its final word on every package in
+// the build that holds a file.
+func (g *goplsStrategy) diagnoseAll(ctx context.Context, path string) error {
+	return g.Execute(ctx, nil, "gopls.diagnose_files", object{"Files": []any{uri.File(path)}})
+}
+
+// Sweep has the compiler's errors for every package, and the analyzers' findings
+// for those with an open file.
+func (g *goplsStrategy) Sweep(ctx context.Context, _ *mirror.Visit, anchor string) (map[string][]lspclient.Diagnostic, string, error) {
+	err := g.diagnoseAll(ctx, anchor)
+	return g.pushed(), "", err
+}
+
+// explainOrphan says why a file belongs to no package. Only a push has the cause.
 func (g *goplsStrategy) explainOrphan(ctx context.Context, d *mirror.Document) (Report, error) {
-	err := g.Execute(ctx, nil, "gopls.diagnose_files", object{"Files": []any{d.URI}})
+	err := g.diagnoseAll(ctx, d.Path)
 	if _, refused := errors.AsType[*lspclient.Refusal](err); err != nil && !refused {
 		return Report{}, err
 	}

@@ -59,6 +59,18 @@ func (g *goplsStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (
 	return lspclient.WorkspaceEdit{DocumentChanges: append(added, steps...)}, unseen, nil
 }
 
+// Reach names the files outside the default build, whose uses gopls leaves out.
+func (g *goplsStrategy) Reach(ctx context.Context, _ *mirror.Visit, name string, uses bool) ([]string, error) {
+	if !uses {
+		return nil, nil
+	}
+	inside, outside, err := g.mentions(ctx, name)
+	inside = slices.DeleteFunc(inside, func(path string) bool {
+		return ignoredByGo(paths.Relative(g.Surroundings, path)) || g.inDefaultBuild(ctx, path)
+	})
+	return append(inside, outside...), err
+}
+
 // usesIn renames the identifiers in d that refer to something that steps rename.
 // It is not complete if one cannot be resolved, or is a twin declared for
 // another build.
@@ -70,7 +82,7 @@ func (g *goplsStrategy) usesIn(ctx context.Context, d *mirror.Document, r Rename
 			continue
 		}
 		offset := int(name.Pos() - file.FileStart)
-		var targets []lspclient.Location
+		var targets lspclient.Locations
 		err := g.Request(ctx, protocol.MethodTextDocumentDefinition, at(d, offset), &targets)
 		if _, refused := errors.AsType[*lspclient.Refusal](err); err != nil && !refused {
 			return nil, false, err

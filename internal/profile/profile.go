@@ -35,6 +35,9 @@ type Profile struct {
 	// server. With ProjectMarkers, it does so only where one of them is found.
 	Companion      bool
 	ProjectMarkers []string
+	// Overlaps are the codes of a companion's findings that a main server may
+	// report too, in other words. Where it does, they are left out.
+	Overlaps []string
 	// Roots are tried in order to find a file's project.
 	Roots []Marker
 
@@ -46,6 +49,13 @@ type Profile struct {
 	PrivateTemp, PrivateHome bool
 	// Rules says how it is told of changes.
 	Rules mirror.Rules
+	// ReadsClosed is set if it answers about a file that is not open.
+	ReadsClosed bool
+	// Previews reports whether it checks other files against a text that we show
+	// it for this one, and not the one on disk. Nil means that it does not.
+	Previews func(path string) bool
+	// FormatsByRange is set if a whole file must be asked for as a range.
+	FormatsByRange bool
 	// HiddenActions are the kinds of code action that only work in an editor.
 	HiddenActions []string
 	// EditCommands are commands that do nothing but propose edits, and are
@@ -162,6 +172,8 @@ func extensions(language string, exts ...string) []config.Extension {
 	}
 	return mapped
 }
+
+func always(string) bool { return true }
 
 // object is a JSON object.
 type object = map[string]any

@@ -2,12 +2,16 @@ package profile
 
 import (
 	"context"
+	"path/filepath"
 	"regexp"
+	"strings"
 	"sync/atomic"
 
 	"go.lsp.dev/protocol"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 )
 
 var pythonExtensions = extensions("python", ".py", ".pyi")
@@ -20,10 +24,68 @@ var pyright = &Profile{
 	Extensions: pythonExtensions,
 	// It reads its settings from the root alone, so the nearest must win.
 	Roots:       []Marker{{Names: []string{"pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg"}}},
+	Prepare:     findVirtualEnvironment,
 	PrivateTemp: true,
 	// It reloads settings on a timer, and installed packages up to a minute late.
 	Rules:    mirror.Rules{RestartOn: []string{"**/pyrightconfig.json", "**/pyproject.toml", "**/site-packages/**"}},
+	Previews: always,
 	Strategy: func(s *Server) Strategy { return &pyrightStrategy{puller: puller{s}} },
+}
+
+// findVirtualEnvironment shows pyright the project's packages. It would learn of
+// them by running the environment's Python, which takes trust; without that it
+// is given the folder that they are in.
+func findVirtualEnvironment(ctx context.Context, launch *Launch) error {
+	for dir := range paths.Upward(launch.Root) {
+		for _, name := range []string{".venv", "venv", "env"} {
+			venv := filepath.Join(dir, name)
+			if !env.Exists(ctx, launch.Env, filepath.Join(venv, "pyvenv.cfg")) {
+				continue
+			}
+			python, found := launch.Env.LookPath("python", []string{filepath.Join(venv, "bin"), filepath.Join(venv, "Scripts")})
+			if launch.Trusted && found {
+				launch.Configuration = object{"python": object{"pythonPath": python}}
+			} else {
+				analysis := object{"extraPaths": sitePackages(ctx, launch.Env, venv), "autoSearchPaths": true}
+				launch.Configuration = object{"python": object{"analysis": analysis}}
+			}
+			return nil
+		}
+		if env.Exists(ctx, launch.Env, filepath.Join(dir, ".git")) {
+			break
+		}
+	}
+	return nil
+}
+
+// sitePackages returns an environment's package folders, and those that its
+// editable installs add.
+func sitePackages(ctx context.Context, e env.Environment, venv string) []string {
+	sites := []string{filepath.Join(venv, "Lib", "site-packages")}
+	versions, _ := e.ReadDir(ctx, filepath.Join(venv, "lib"))
+	for _, version := range versions {
+		sites = append(sites, filepath.Join(venv, "lib", version.Name(), "site-packages"))
+	}
+	var folders []string
+	for _, site := range sites {
+		entries, err := e.ReadDir(ctx, site)
+		if err != nil {
+			continue
+		}
+		folders = append(folders, site)
+		for _, entry := range entries {
+			if filepath.Ext(entry.Name()) != ".pth" {
+				continue
+			}
+			content, _ := e.ReadFile(ctx, filepath.Join(site, entry.Name()), 1<<20)
+			for line := range strings.Lines(string(content)) {
+				if line = strings.TrimSpace(line); filepath.IsAbs(line) {
+					folders = append(folders, line)
+				}
+			}
+		}
+	}
+	return folders
 }
 
 // pyrightStrategy pulls. Until pyright has listed the project's files it treats

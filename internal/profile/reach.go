@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
 // A server renames and searches only in the files that it has loaded, and says
@@ -89,13 +92,49 @@ func untouched(files []string, edit lspclient.WorkspaceEdit) []string {
 }
 
 func (p puller) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	inside, outside, err := p.mentions(ctx, r.OldName)
+	return p.renameWithin(ctx, v, r, p.Reach)
+}
+
+// reacher is a strategy's Reach.
+type reacher func(ctx context.Context, v *mirror.Visit, name string, uses bool) ([]string, error)
+
+func (s *Server) renameWithin(ctx context.Context, v *mirror.Visit, r Rename, reach reacher) (lspclient.WorkspaceEdit, []string, error) {
+	unseen, err := reach(ctx, v, r.OldName, true)
 	if err != nil {
 		return lspclient.WorkspaceEdit{}, nil, err
 	}
+	edit, err := s.requestRename(ctx, r)
+	return edit, untouched(unseen, edit), err
+}
+
+func (p puller) Reach(ctx context.Context, v *mirror.Visit, name string, uses bool) ([]string, error) {
+	if !uses {
+		return nil, nil
+	}
+	inside, outside, err := p.mentions(ctx, name)
 	openAll(ctx, v, representatives(inside))
-	edit, err := p.requestRename(ctx, r)
-	return edit, untouched(outside, edit), err
+	return outside, err
+}
+
+// importName returns the word by which imports name a file or folder.
+func importName(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	if name == "index" || name == "__init__" {
+		return filepath.Base(filepath.Dir(path))
+	}
+	return name
+}
+
+func (p puller) Move(ctx context.Context, v *mirror.Visit, from, to string) (edit lspclient.WorkspaceEdit, err error) {
+	if !p.MendsImports() {
+		return edit, messages.LSPUnsupported.Errorf("%s does not rewrite imports", p.Name)
+	}
+	if _, err := p.Reach(ctx, v, importName(from), true); err != nil {
+		return edit, err
+	}
+	params := object{"files": []object{{"oldUri": uri.File(from), "newUri": uri.File(to)}}}
+	err = p.Request(ctx, protocol.MethodWorkspaceWillRenameFiles, params, &edit)
+	return edit, err
 }
 
 func (p puller) Index(ctx context.Context, v *mirror.Visit, query string) (string, error) {
@@ -118,11 +157,14 @@ type wholeProject struct{ puller }
 
 func (wholeProject) Index(context.Context, *mirror.Visit, string) (string, error) { return "", nil }
 
-func (w wholeProject) Rename(ctx context.Context, _ *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	edit, err := w.requestRename(ctx, r)
-	if err != nil {
-		return edit, nil, err
+func (w wholeProject) Reach(ctx context.Context, _ *mirror.Visit, name string, uses bool) ([]string, error) {
+	if !uses || w.Surroundings == w.Root {
+		return nil, nil
 	}
-	_, outside, err := w.mentions(ctx, r.OldName)
-	return edit, untouched(outside, edit), err
+	_, outside, err := w.mentions(ctx, name)
+	return outside, err
+}
+
+func (w wholeProject) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
+	return w.renameWithin(ctx, v, r, w.Reach)
 }

@@ -13,11 +13,13 @@ var ruff = &Profile{
 	ServerInfo: "ruff",
 	Install:    Install{Manual: "uv tool install ruff (or pipx install ruff)"},
 	Extensions: pythonExtensions,
+	Overlaps:   []string{"invalid-syntax", "F821", "F822"},
 	Companion:  true,
 	// It finds the settings for each file by itself.
 	Roots:        []Marker{{Names: []string{"ruff.toml", ".ruff.toml", "pyproject.toml"}, Outermost: true}},
 	Rules:        mirror.Rules{Related: []string{"ruff.toml", ".ruff.toml", "pyproject.toml"}},
 	EditCommands: []string{"ruff.applyFormat", "ruff.applyAutofix", "ruff.applyOrganizeImports"},
+	Previews:     always,
 	Strategy:     func(s *Server) Strategy { return ruffStrategy{puller{s}} },
 }
 

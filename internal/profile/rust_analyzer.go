@@ -52,6 +52,7 @@ var rustAnalyzer = &Profile{
 		OpenChanged: true,
 		Breaks:      position.BreaksLF,
 	},
+	ReadsClosed: true,
 	Strategy: func(s *Server) Strategy {
 		return &rustStrategy{wholeProject: wholeProject{puller{s}}, checking: semaphore.NewWeighted(1)}
 	},
@@ -116,6 +117,10 @@ func (r *rustStrategy) Changed(changes []mirror.Change) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, change := range changes {
+		if change.Op != watch.Deleted && !change.Sent && r.Mirror.IsSource(change.Path) {
+			// It would read the file at some later time, with no word of when.
+			r.Abandon(fmt.Errorf("%w: more files changed than can be sent", mirror.ErrStale))
+		}
 		if change.Op == watch.Changed && !slices.Contains(r.edited, change.Path) {
 			r.edited = append(r.edited, change.Path)
 		}
@@ -203,6 +208,25 @@ func (r *rustStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.
 	return confirmed(found), nil
 }
 
+// Sweep has what the compiler found; a crate behind one that fails has nothing.
+func (r *rustStrategy) Sweep(ctx context.Context, v *mirror.Visit, anchor string) (map[string][]lspclient.Diagnostic, string, error) {
+	check, _, err := r.check(ctx, v.Epoch, anchor)
+	if err != nil {
+		return nil, "", err
+	}
+	found := r.pushed()
+	for path, diagnostics := range found {
+		found[path] = mergeRust(diagnostics, nil)
+	}
+	switch {
+	case check.trouble != "":
+		return found, "cargo check could not run: " + check.trouble, nil
+	case len(check.failed) > 0:
+		return found, "cargo does not check crates that depend on one with errors", nil
+	}
+	return found, "", nil
+}
+
 // mergeRust drops what would be said twice: the server's own finding where the
 // compiler has the same one, and the notes that point back at another.
 func mergeRust(checked, own []lspclient.Diagnostic) []lspclient.Diagnostic {
@@ -221,6 +245,14 @@ func (r *rustStrategy) Rename(ctx context.Context, v *mirror.Visit, rename Renam
 		return lspclient.WorkspaceEdit{}, nil, messages.LSPServerError.Errorf("rust-analyzer has not loaded the whole project, so a rename could miss uses: %s", trouble)
 	}
 	return r.wholeProject.Rename(ctx, v, rename)
+}
+
+// Move is refused where the server would answer with no edits, as if none were needed.
+func (r *rustStrategy) Move(ctx context.Context, v *mirror.Visit, from, to string) (lspclient.WorkspaceEdit, error) {
+	if filepath.Dir(from) != filepath.Dir(to) {
+		return lspclient.WorkspaceEdit{}, messages.LSPUnsupported.Errorf("rust-analyzer rewrites paths only for a module that stays in its folder")
+	}
+	return r.puller.Move(ctx, v, from, to)
 }
 
 func (r *rustStrategy) Unformatted(ctx context.Context, _ *mirror.Visit, d *mirror.Document) error {

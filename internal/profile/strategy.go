@@ -49,6 +49,11 @@ type Strategy interface {
 	// Rename returns an edit that covers every use that the server can see, or
 	// refuses. It also returns the files with the old name that it cannot see.
 	Rename(ctx context.Context, v *mirror.Visit, r Rename) (edit lspclient.WorkspaceEdit, unseen []string, err error)
+	// Reach makes the server know the files that may use a name or, unless uses
+	// is set, only where it is defined. It returns those that it cannot see.
+	Reach(ctx context.Context, v *mirror.Visit, name string, uses bool) (unseen []string, err error)
+	// Move returns the edits that must precede a move, or LSP_UNSUPPORTED.
+	Move(ctx context.Context, v *mirror.Visit, from, to string) (lspclient.WorkspaceEdit, error)
 	// Index makes the server know the files that may declare symbols matching a
 	// query. It returns what it had to leave out, or "".
 	Index(ctx context.Context, v *mirror.Visit, query string) (gap string, err error)
@@ -57,6 +62,23 @@ type Strategy interface {
 	// Unformatted tells "already formatted" from "would not format", which look
 	// the same: it returns an error for the latter.
 	Unformatted(ctx context.Context, v *mirror.Visit, d *mirror.Document) error
+}
+
+// Sweeper is a strategy whose server checks a whole project faster than we could
+// ask about the files that a change affects.
+type Sweeper interface {
+	// Sweep returns the project's files that have problems. Anchor is one that
+	// has changed, and may be gone.
+	Sweep(ctx context.Context, v *mirror.Visit, anchor string) (found map[string][]lspclient.Diagnostic, gap string, err error)
+}
+
+// pushed returns the last push of each file that has problems.
+func (s *Server) pushed() map[string][]lspclient.Diagnostic {
+	found := map[string][]lspclient.Diagnostic{}
+	for _, path := range s.FilesWith(func(lspclient.Diagnostic) bool { return true }) {
+		found[path] = s.Pushed(path).Diagnostics
+	}
+	return found
 }
 
 // Report is the verdict on one document.

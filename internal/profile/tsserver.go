@@ -18,6 +18,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
 )
 
@@ -161,15 +162,41 @@ func (t *tsserver) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Docu
 }
 
 func (t *tsserver) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	inside, outside, err := t.mentions(ctx, r.OldName)
-	if err == nil {
-		err = t.loadProjects(ctx, v, append([]string{r.Document.Path}, inside...))
+	return t.renameWithin(ctx, v, r, t.Reach)
+}
+
+func (t *tsserver) Reach(ctx context.Context, v *mirror.Visit, name string, uses bool) ([]string, error) {
+	if !uses {
+		return nil, nil
 	}
+	inside, outside, err := t.mentions(ctx, name)
 	if err != nil {
-		return lspclient.WorkspaceEdit{}, nil, err
+		return nil, err
 	}
-	edit, err := t.requestRename(ctx, r)
-	return edit, untouched(outside, edit), err
+	return outside, t.loadProjects(ctx, v, inside)
+}
+
+// Move asks tsserver itself, since vtsls offers the edits only after the fact.
+func (t *tsserver) Move(ctx context.Context, v *mirror.Visit, from, to string) (edit lspclient.WorkspaceEdit, err error) {
+	if _, err := t.Reach(ctx, v, importName(from), true); err != nil {
+		return edit, err
+	}
+	files, err := ask[[]struct {
+		Name    string `json:"fileName"`
+		Changes []struct {
+			Start tsLocation `json:"start"`
+			End   tsLocation `json:"end"`
+			Text  string     `json:"newText"`
+		} `json:"textChanges"`
+	}](ctx, t, "getEditsForFileRename", object{"oldFilePath": from, "newFilePath": to})
+	for _, file := range files {
+		var edits []lspclient.TextEdit
+		for _, change := range file.Changes {
+			edits = append(edits, lspclient.TextEdit{Range: &lspclient.Range{Start: change.Start.position(), End: change.End.position()}, NewText: &change.Text})
+		}
+		edit.DocumentChanges = append(edit.DocumentChanges, lspclient.EditOf(paths.Canonical(file.Name), edits))
+	}
+	return edit, err
 }
 
 func (t *tsserver) Index(ctx context.Context, v *mirror.Visit, query string) (string, error) {

@@ -25,6 +25,7 @@ var typescript7 = &Profile{
 		return nil
 	},
 	Rules:    mirror.Rules{Related: []string{"*.json"}},
+	Previews: always,
 	Strategy: func(s *Server) Strategy { return puller{s} },
 }
 

@@ -31,6 +31,10 @@ var vtsls = &Profile{
 	Rules:         tsserverRules,
 	HiddenActions: []string{"refactor.move.file"},
 	EditCommands:  append([]string{"_typescript.didApplyRefactoring"}, tsserverEditCommands...),
+	Previews:      always,
+	// Its own range for a whole file ends past the last line, which tsserver
+	// refuses in a file that it had loaded before we opened it.
+	FormatsByRange: true,
 	Strategy: func(s *Server) Strategy {
 		return newTsserver(s, func(d *mirror.Document) string { return d.Path })
 	},

@@ -70,7 +70,24 @@ var (
 var (
 	fileArgument   = argument{name: "file_path", kind: textKind, required: true, description: "Absolute, or relative to the workspace."}
 	dryRunArgument = argument{name: "dry_run", kind: flagKind, description: "Show the diff and write nothing."}
+	// placeArguments go with a file.
+	placeArguments = []argument{
+		{name: "symbol", kind: textKind, description: "Name or Type.Method, declared or used in the file. Or give line and character."},
+		{name: "line", kind: ordinalKind, description: "1-based. With symbol, it picks among equal names."},
+		{name: "character", kind: ordinalKind, description: "1-based column, in UTF-16 units."},
+	}
 )
+
+func oneOf(values []string) *kind {
+	return &kind{
+		accepts: "one of " + strings.Join(values, ", "),
+		schema:  schema{Type: "string", Enum: values},
+		convert: func(value any) (protoreflect.Value, bool) {
+			text, _ := value.(string)
+			return protoreflect.ValueOfString(text), slices.Contains(values, text)
+		},
+	}
+}
 
 func as[T string | bool](value any) (protoreflect.Value, bool) {
 	typed, ok := value.(T)
@@ -86,6 +103,7 @@ func asInt32(value any) (protoreflect.Value, bool) {
 type schema struct {
 	Type                 string            `json:"type,omitempty"`
 	AnyOf                []schema          `json:"anyOf,omitempty"`
+	Enum                 []string          `json:"enum,omitempty"`
 	Minimum              int               `json:"minimum,omitempty"`
 	Description          string            `json:"description,omitempty"`
 	Properties           map[string]schema `json:"properties,omitempty"`

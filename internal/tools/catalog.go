@@ -22,11 +22,12 @@ import (
 
 // Instructions tells a model when to use which tool.
 const Instructions = "These tools ask real language servers about the files as they are on disk now. " +
-	"After you edit code, call lsp_diagnostics: it is much faster than a build. " +
+	"After you edit code, call lsp_diagnostics with no path: it reports what your changes broke, much faster than a build. " +
 	`Only "no diagnostics" means clean; "unconfirmed" and "not checked" do not. ` +
-	"Use lsp_symbols to outline a file or find a declaration, lsp_rename instead of search and replace, " +
+	"Use lsp_symbols to outline a file or find a declaration, lsp_navigate and lsp_hover instead of text search, " +
+	"lsp_rename instead of search and replace, lsp_move_file instead of mv, " +
 	"lsp_code_action for quick fixes and imports, and lsp_format to format. " +
-	"Lines and characters count from 1. Tools that write change all files or none, and dry_run shows the diff first."
+	"Name a place by symbol, or by line and character, which count from 1. Tools that write change all files or none, and dry_run shows the diff first."
 
 // Backend runs requests. A session is one.
 type Backend interface {
@@ -71,7 +72,7 @@ type Catalog struct {
 // New returns the catalog.
 func New(c *config.Config) *Catalog {
 	return &Catalog{
-		tools:  []*tool{lspDiagnostics(), lspFormat(), lspRename(), lspCodeAction(), lspSymbols()},
+		tools:  []*tool{lspDiagnostics(), lspFormat(), lspRename(), lspCodeAction(), lspSymbols(), lspNavigate(), lspHover(), lspMoveFile()},
 		limits: c.LSP,
 	}
 }

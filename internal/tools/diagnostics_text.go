@@ -17,7 +17,9 @@ var severityRoles = [len(messages.Severities)]Role{Error, Warning, Note, Note}
 func SeverityRole(d *messages.Diagnostic) Role { return severityRoles[d.Rank()] }
 
 func (v *diagnosticsView) draw(p *page, keep int) {
-	if len(v.files) == 0 && v.result.GetOmittedFiles() == 0 {
+	if v.result.GetCoverage() != nil {
+		v.drawCoverage(p)
+	} else if len(v.files) == 0 && v.result.GetOmittedFiles() == 0 {
 		p.put(Heading, v.subject)
 		p.line(Warning, ": no source files to check")
 	}
@@ -40,7 +42,7 @@ func (v *diagnosticsView) draw(p *page, keep int) {
 func (v *diagnosticsView) drawFile(p *page, f *fileView, keep int) {
 	p.put(Heading, f.GetPath())
 	p.put(Plain, ": ")
-	drawVerdict(p, f, f.GetServers())
+	drawVerdict(p, f, f.GetServers(), len(f.GetExisting()))
 	left := int(f.GetOmitted())
 	for i, d := range f.GetDiagnostics() {
 		if f.entries[i] >= keep {
@@ -66,7 +68,9 @@ func (v *diagnosticsView) drawFile(p *page, f *fileView, keep int) {
 
 func drawGroup(p *page, group []*fileView) {
 	var paths, servers []string
+	existing := 0
 	for _, f := range group {
+		existing += len(f.GetExisting())
 		paths = append(paths, f.GetPath())
 		for _, server := range f.GetServers() {
 			if !slices.Contains(servers, server) {
@@ -79,11 +83,11 @@ func drawGroup(p *page, group []*fileView) {
 		p.put(Plain, " (", someOf(paths), ")")
 	}
 	p.put(Plain, ": ")
-	drawVerdict(p, group[0], servers)
+	drawVerdict(p, group[0], servers, existing)
 }
 
 // drawVerdict ends a file's header line.
-func drawVerdict(p *page, f *fileView, servers []string) {
+func drawVerdict(p *page, f *fileView, servers []string, existing int) {
 	if f.GetStatus() != messages.StatusConfirmed {
 		drawDoubt(p, f)
 		if f.standing == notChecked {
@@ -98,8 +102,16 @@ func drawVerdict(p *page, f *fileView, servers []string) {
 		p.put(severityRoles[max(0, worst)], cmp.Or(f.counts.String(), counted(f.GetOmitted(), "diagnostic")))
 	case clean:
 		p.put(Good, cleanWords)
+	case onlyExisting:
+		p.put(Good, "nothing new")
 	default:
 		p.put(Plain, "nothing")
+	}
+	if existing > 0 {
+		p.put(Faint, ", ", itoa(existing), " already there")
+	}
+	if f.GetAgeUnknown() {
+		p.put(Warning, ", not all may be new")
 	}
 	if len(servers) > 0 {
 		p.put(Faint, " (", strings.Join(servers, ", "), ")")

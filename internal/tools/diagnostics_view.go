@@ -20,6 +20,7 @@ const (
 	hasProblems standing = iota
 	unconfirmed
 	notChecked
+	onlyExisting
 	clean
 )
 
@@ -27,6 +28,8 @@ func standingOf(f *messages.FileDiagnostics) standing {
 	switch {
 	case len(f.GetDiagnostics()) > 0 || f.GetOmitted() > 0:
 		return hasProblems
+	case f.GetStatus() == messages.StatusConfirmed && len(f.GetExisting()) > 0:
+		return onlyExisting
 	case f.GetStatus() == messages.StatusConfirmed:
 		return clean
 	case f.GetStatus() == messages.StatusNotChecked:
@@ -145,7 +148,7 @@ func (v *diagnosticsView) cut(keep, room int) proto.Message {
 	kept := make(map[*messages.FileDiagnostics]*messages.FileDiagnostics, len(v.files))
 	for _, f := range v.files {
 		if f.grouped {
-			room -= len(f.GetPath()) + len(f.GetReason()) + jsonPerFile
+			room -= len(f.GetPath()) + len(f.GetReason()) + jsonPerFile*(1+2*min(len(f.GetExisting()), handful))
 		}
 		if f.entry < keep || f.grouped && room >= 0 {
 			kept[f.FileDiagnostics] = v.cutFile(f, keep)
@@ -174,11 +177,12 @@ func (v *diagnosticsView) cutFile(f *fileView, keep int) *messages.FileDiagnosti
 		}
 		shown = append(shown, d)
 	}
-	if slices.Equal(shown, f.GetDiagnostics()) {
+	if slices.Equal(shown, f.GetDiagnostics()) && len(f.GetExisting()) <= handful {
 		return f.FileDiagnostics
 	}
 	file := shallowCopy(f.FileDiagnostics)
 	file.Diagnostics = shown
+	file.Existing = f.GetExisting()[:min(len(f.GetExisting()), handful)]
 	file.Omitted += int32(len(f.GetDiagnostics()) - len(shown))
 	return file
 }

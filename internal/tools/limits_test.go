@@ -121,7 +121,7 @@ func TestCutDiagnosticsFitAddUpAndNeverReadAsClean(t *testing.T) {
 		files := several(rapid.IntRange(0, 40).Draw(t, "files"), func(i int) *messages.FileDiagnostics {
 			status := rapid.SampledFrom([]string{"confirmed", "unconfirmed", "not_checked"}).Draw(t, "status")
 			file := doubted(fmt.Sprint("日", i), status, "", several(max(0, rapid.IntRange(-9, 9).Draw(t, "count")), func(int) *messages.Diagnostic {
-				return problem(rapid.SampledFrom(severities[:]).Draw(t, "severity"), 1)
+				return problem(rapid.SampledFrom(messages.Severities[:]).Draw(t, "severity"), 1)
 			})...)
 			total[file.GetPath()] = len(file.GetDiagnostics())
 			anyClean = anyClean || status == "confirmed" && len(file.GetDiagnostics()) == 0

@@ -14,14 +14,15 @@ func lspDiagnostics() *tool {
 		Info: Info{
 			Name:  "lsp_diagnostics",
 			Title: "Check for errors",
-			Description: "Errors and warnings in a file, or in every source file of a folder, as on disk now. " +
+			Description: "Errors and warnings in a file or folder, as on disk now. " +
+				"With no path: what is newly wrong in the files changed in this session and those that depend on them. " +
 				`Call it after editing. Only "no diagnostics" means clean; "unconfirmed" and "not checked" say why not.`,
 			ReadOnly:   true,
 			Idempotent: true,
 		},
 		request: (*messages.DiagnosticsRequest)(nil),
 		arguments: []argument{
-			{name: "file_path", kind: textKind, required: true, description: "A file or folder: absolute, or relative to the workspace."},
+			{name: "file_path", kind: textKind, description: "A file or folder: absolute, or relative to the workspace."},
 		},
 		present: func(request, result proto.Message, limits *config.LSP) view {
 			// One endless message must leave room for the others.

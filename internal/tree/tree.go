@@ -100,7 +100,12 @@ func (t *Tree) Session(caller *messages.Caller) (*session.Session, error) {
 		trusted, err := t.folder(given)
 		return err == nil && paths.Within(trusted, workspace)
 	})
-	return session.Open(t.supervisor, session.Config{Caller: caller, Handler: t.lsp.Handler()})
+	handler := t.lsp.Handler(caller)
+	opened, err := session.Open(t.supervisor, session.Config{Caller: caller, Handler: handler, OnClose: handler.Close})
+	if err != nil {
+		handler.Close()
+	}
+	return opened, err
 }
 
 func (t *Tree) folder(given string) (string, error) {

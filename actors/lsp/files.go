@@ -10,36 +10,33 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
-// place is a file or folder that a request names.
-type place struct {
+// entry is a file or folder that a request names.
+type entry struct {
 	// path is absolute, with no link before its last element: a linked source
 	// file belongs to the package that holds the link.
 	path     string
 	isFolder bool
 }
 
-func (r request) locate(ctx context.Context, given string) (place, error) {
+func (r request) locate(ctx context.Context, given string) (entry, error) {
 	if strings.TrimSpace(given) == "" {
-		return place{}, messages.InvalidArgument.Errorf("file_path is empty; give a path that is absolute or relative to the workspace")
+		return entry{}, messages.InvalidArgument.Errorf("file_path is empty; give a path that is absolute or relative to the workspace")
 	}
-	path := filepath.Clean(given)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(r.caller.GetWorkspace(), path)
-	}
+	path := paths.Resolve(r.caller.GetWorkspace(), given)
 	info, err := r.env.Stat(ctx, path)
 	switch {
 	case err != nil:
-		return place{}, err
+		return entry{}, err
 	case info.IsDir():
 		path, err = r.env.RealPath(ctx, path)
-		return place{path: path, isFolder: true}, err
+		return entry{path: path, isFolder: true}, err
 	case !info.Mode().IsRegular():
-		return place{}, messages.FSNotRegularFile.Errorf("%s is not a regular file", r.name(path))
+		return entry{}, messages.FSNotRegularFile.Errorf("%s is not a regular file", r.name(path))
 	case info.Size() > r.limits.MaxDocumentBytes:
-		return place{}, messages.FSTooLarge.Errorf("%s has %d bytes, and lsp.maxDocumentBytes is %d", r.name(path), info.Size(), r.limits.MaxDocumentBytes)
+		return entry{}, messages.FSTooLarge.Errorf("%s has %d bytes, and lsp.maxDocumentBytes is %d", r.name(path), info.Size(), r.limits.MaxDocumentBytes)
 	}
 	folder, err := r.env.RealPath(ctx, filepath.Dir(path))
-	return place{path: filepath.Join(folder, filepath.Base(path))}, err
+	return entry{path: filepath.Join(folder, filepath.Base(path))}, err
 }
 
 // route returns a file's absolute path and its servers.
