@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -88,7 +89,7 @@ func verdict(holds bool) string {
 func (b *bench) describe() {
 	proc := must(procfs.NewDefaultFS())
 	fmt.Fprintf(b.table, "- Machine: %d × %s, %d GB, %s, load %.1f at the start\n", runtime.NumCPU(),
-		must(proc.CPUInfo())[0].ModelName, *must(proc.Meminfo()).MemTotal>>20, firstLine("uname", "-sr"), must(proc.LoadAvg()).Load1)
+		processor(), *must(proc.Meminfo()).MemTotal>>20, firstLine("uname", "-sr"), must(proc.LoadAvg()).Load1)
 	versions := []string{"toolkeeper " + firstLine("git", "-C", rig.Checkout(), "describe", "--always", "--dirty"), runtime.Version(), "node " + firstLine("node", "--version")}
 	for _, p := range profile.All() {
 		switch _, measured := recipes[p.Name]; {
@@ -115,6 +116,16 @@ func (b *bench) describe() {
 	}
 	fmt.Fprintf(b.table, "- Rounds: %d; \"never right\" means not within %s of the edit\n\n", b.rounds, answerBound)
 	b.table.head()
+}
+
+// processor reads the model's name itself, since procfs's reader builds only for Linux.
+func processor() string {
+	_, rest, named := strings.Cut(string(must(os.ReadFile("/proc/cpuinfo"))), "model name\t: ")
+	if !named {
+		return runtime.GOARCH
+	}
+	name, _, _ := strings.Cut(rest, "\n")
+	return name
 }
 
 func firstLine(name string, args ...string) string {
