@@ -21,6 +21,8 @@ buildSync({
   entryPoints: [join(source, 'src/index.ts')],
   outfile: join(staged, 'lib/index.js'),
   bundle: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
   platform: 'node',
   format: 'esm',
   target: 'node22',

@@ -153,8 +153,8 @@ func TestACardHasEachHunkOrIsLeftOut(t *testing.T) {
 	if !proto.Equal(&messages.ToolReply{Hunks: got}, &messages.ToolReply{Hunks: want}) {
 		t.Errorf("got %v", got)
 	}
-	moved := append(changes, &messages.PathChange{OldPath: filepath.Join(dir, "x"), NewPath: filepath.Join(dir, "y")})
-	if got := hunks(edit.Describe(&messages.EditPlan{Changes: moved}, dir)); got != nil {
+	changes = append(changes, &messages.PathChange{OldPath: filepath.Join(dir, "x"), NewPath: filepath.Join(dir, "y")})
+	if got := hunks(edit.Describe(&messages.EditPlan{Changes: changes}, dir)); got != nil {
 		t.Errorf("a card would hide the move: %v", got)
 	}
 }

@@ -149,8 +149,8 @@ export function deadline(ms: number): AbortSignal {
 /** Never rejects. A crash of Go's says what happened first, so the start of stderr is kept. */
 async function describeExit(child: Child): Promise<string> {
   let stderr = ''
-  child.stderr.on('error', () => {})
-  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+  child.stderr?.on('error', () => {})
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(0, stderrChars)
   })
   try {

@@ -45,7 +45,8 @@ export interface ToolDefinition<Value, Meta> {
 export interface Child {
   stdin: Writable
   stdout: Readable
-  stderr: Readable
+  /** Missing if the harness has run out of file descriptors. */
+  stderr?: Readable
   /** Rejects if the program could not be started. */
   done: Promise<{ exitCode: number | null; signal: string | null }>
   terminate(): void

@@ -287,12 +287,12 @@ func (a *agent) server(name string) (pid int) {
 	return pid
 }
 
-// freeze stops a server of the harness's in its tracks, until thaw.
-func (a *agent) freeze(name string) (thaw func()) {
+// freezeGopls stops this workspace's gopls in its tracks, until thaw.
+func (a *agent) freezeGopls() (thaw func()) {
 	a.Helper()
-	pid := a.server(name)
+	pid := a.server("gopls")
 	if pid == 0 {
-		a.Fatalf("%s is not running", name)
+		a.Fatal("gopls is not running")
 	}
 	check(a.T, syscall.Kill(pid, syscall.SIGSTOP))
 	return func() { check(a.T, syscall.Kill(pid, syscall.SIGCONT)) }

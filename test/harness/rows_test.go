@@ -70,6 +70,7 @@ func TestEditingARowRestartsOnlyWhatItConcerns(t *testing.T) {
 	}
 	expect(t, h.output.String(), "dsh-toolkeeper: the lsp row has a mistake")
 
+	edited = strings.Replace(edited, "    servers:", "    maxServers: 1\n    servers:", 1)
 	g.repatch(edited+"- id: wsl-fs\n  config: {distro: Debian}\n- id: mcp-apps\n  disabled: true\n", "not in effect: distro")
 	eventually(t, "mcp-apps to go", func() bool { return !strings.Contains(g.command("/toolkeeper"), "mcp-apps") })
 	unchanged()
@@ -79,6 +80,10 @@ func TestEditingARowRestartsOnlyWhatItConcerns(t *testing.T) {
 	expect(t, g.command("/toolkeeper restart gopls"), "restarted gopls")
 	if _, alive := rig.Inspect(gopls); alive {
 		t.Error("gopls outlived its restart")
+	}
+	expect(t, g.on("lsp_symbols", "a.go"), "Greet")
+	if _, alive := rig.Inspect(vtsls); alive {
+		t.Error("two servers run, though maxServers is now 1")
 	}
 
 	g.repatch(strings.Replace(edited, "disabled: false", "disabled: true", 1), "nothing is running")
@@ -118,6 +123,24 @@ func TestAMissingBinaryIsReportedAndHealsOnceMended(t *testing.T) {
 	check(t, os.Symlink(stage.Binary, absent))
 	expect(t, a.command("/toolkeeper"), "rows: ")
 	a.on("read", "a.go")
+	expect(t, a.on("lsp_symbols", "a.go"), "Greet")
+}
+
+func TestAProgramThatIsNotTheBinaryCannotHurtTheHarness(t *testing.T) {
+	for program, cause := range map[string]string{"false": "exited with status 1", "yes": "was given up on"} {
+		a := web(t, "", "TOOLKEEPER_BIN="+must(exec.LookPath(program))).agent(goProject)
+		expect(t, a.command("/toolkeeper"), "toolkeeper is not running", cause)
+		expect(t, a.on("read", "a.go"), "func Greet")
+	}
+}
+
+func TestAToolWhoseNameIsTakenIsReported(t *testing.T) {
+	rival := t.TempDir()
+	check(t, rig.Files{"rival.mjs": `export const inject = ['tools']
+export const apply = (ctx) => { ctx.tools.register({name: 'lsp_format', description: '', parameters: {}, execute() {}, output: {schema: {}, render: () => []}}) }
+`}.Write(rival))
+	a := web(t, "- insert: [{id: rival, name: "+rival+"/rival.mjs}]\n").agent(goProject)
+	expect(t, a.command("/toolkeeper"), "the harness refused the tool lsp_format")
 	expect(t, a.on("lsp_symbols", "a.go"), "Greet")
 }
 

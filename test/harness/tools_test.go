@@ -67,7 +67,7 @@ func TestWritesObeyWhatTheModelReadAndTheMode(t *testing.T) {
 	expect(t, a.call("lsp_rename", renameGreet("Wave")), "2 files")
 
 	// The mode narrows while the server is still working on the rename.
-	thaw := a.freeze("gopls")
+	thaw := a.freezeGopls()
 	a.last.Call("lsp_rename", renameGreet("Nod"))
 	a.awaitPendingCall()
 	a.command("/permission read-only")
@@ -98,7 +98,7 @@ func TestErrorsFollowEdits(t *testing.T) {
 
 	check(t, h.Patch("- id: lsp\n  config: {errorsAfterEditMs: 50, maxSymbols: 1}\n"))
 	eventually(t, "the new row", func() bool { return strings.Contains(a.on("lsp_symbols", "a.go"), "maxSymbols") })
-	thaw := a.freeze("gopls")
+	thaw := a.freezeGopls()
 	expect(t, a.edit("a.go", "= 2", "= later"), "not known to be clean")
 	thaw()
 	eventually(t, "the late result", func() bool {
@@ -114,7 +114,7 @@ func TestErrorsFollowEdits(t *testing.T) {
 func TestStopCancelsACallAndWritesNothing(t *testing.T) {
 	a := web(t, "").agent(goProject)
 	a.on("lsp_diagnostics", "a.go")
-	binary, thaw := a.binary(), a.freeze("gopls")
+	binary, thaw := a.binary(), a.freezeGopls()
 	a.last.Call("lsp_rename", renameGreet("Hail"))
 	a.awaitPendingCall()
 	a.api("session.cancel", rig.Args{"sessionId": a.id}, nil)
@@ -133,7 +133,7 @@ func TestATurnSurvivesTheDeathOfTheBinary(t *testing.T) {
 	killDuring := func(tool string, arguments rig.Args) string {
 		a.on("lsp_diagnostics", "a.go")
 		server, _ := rig.Inspect(a.server("gopls"))
-		a.freeze("gopls")
+		a.freezeGopls()
 		a.last.Call(tool, arguments)
 		a.awaitPendingCall()
 		check(t, syscall.Kill(a.binary().PID, syscall.SIGKILL))
