@@ -11,8 +11,8 @@ SERVERS := gopls vtsls typescript-language-server typescript biome pyright \
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/toolkeeper
 
-demo: build
-	go run ./test/demo bin/toolkeeper
+demo:
+	go run ./test/demo
 
 test: servers harness
 	go test -race -timeout 30m ./...
