@@ -88,6 +88,15 @@ func TestFilesThatGoplsSkipsAreNotCalledClean(t *testing.T) {
 	a.diagnose("a.go", "no diagnostics")
 }
 
+func TestAnEmbeddedFileThatComesOrGoesIsSeen(t *testing.T) {
+	a := goProject(t, rig.Files{"a.go": "package m\n\nimport _ \"embed\"\n\n//go:embed data/a.txt\nvar A string\n"}).connect("")
+	a.diagnose("a.go", "no matching files")
+	a.write(rig.Files{"data/a.txt": "a"})
+	a.diagnose("a.go", "no diagnostics")
+	a.check(os.Remove(a.path("data/a.txt")))
+	a.diagnose("a.go", "no matching files")
+}
+
 func TestADependencyOutsideTheWorkspaceIsWatched(t *testing.T) {
 	outer := goProject(t, rig.Files{
 		"lib.go":      "package m\n\nconst A = 1\n",

@@ -3,6 +3,7 @@
 package test
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -61,7 +62,7 @@ func forbidden(from, to string) string {
 func TestImportsFollowTheLayers(t *testing.T) {
 	for _, system := range []string{"linux", "windows", "darwin"} {
 		list := exec.Command("go", "list", "-C", rig.Checkout(), "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
-		list.Env = append(stage.Online, "GOOS="+system)
+		list.Env = append(os.Environ(), "GOOS="+system)
 		for line := range strings.Lines(string(must(list.Output()))) {
 			names := strings.Fields(line)
 			from := strings.TrimPrefix(strings.TrimPrefix(names[0], module), "/")

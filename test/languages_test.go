@@ -131,13 +131,13 @@ var languages = []language{
 
 // only returns a configuration that leaves one built-in server.
 func only(server string) string {
-	config := "lsp:\n  servers:\n"
+	config := []string{"lsp:\n  servers:\n"}
 	for _, p := range profile.All() {
 		if p.Name != server {
-			config += fmt.Sprintf("    %s: {disabled: true}\n", p.Name)
+			config = append(config, fmt.Sprintf("    %s: {disabled: true}\n", p.Name))
 		}
 	}
-	return config
+	return strings.Join(config, "")
 }
 
 // world is a language's project, with what the truth about it is.
@@ -151,7 +151,7 @@ type world struct {
 func eachLanguage(t *testing.T, test func(*world)) {
 	for _, l := range languages {
 		t.Run(l.server, func(t *testing.T) {
-			need(t, l.server)
+			needByDefault(t, l.server)
 			p := newProject(t, l.fixed)
 			files := rig.Files{l.own.path: l.own.text(false, 0), l.dependency.path: l.dependency.text(false, 0), l.extra.path: l.extra.text}
 			delete(files, "")

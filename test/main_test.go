@@ -5,6 +5,7 @@ package test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -208,9 +209,7 @@ func (p project) at(file, word string, more rig.Args) rig.Args {
 		}
 	}
 	args := rig.Args{"file_path": file, "line": strings.Count(before, "\n") + 1, "character": column}
-	for name, value := range more {
-		args[name] = value
-	}
+	maps.Copy(args, more)
 	return args
 }
 

@@ -96,7 +96,10 @@ func (r request) list(ctx context.Context, path string, targets []lsproute.Targe
 		}
 	}
 	list := &listing{query: query, digests: map[string][]byte{}}
-	answers := askAll[*messages.ActionList](ctx, r, targets, query)
+	answers, err := askAll[*messages.ActionList](ctx, r, targets, query)
+	if err != nil {
+		return nil, err
+	}
 	for _, a := range answers {
 		if code := messages.CodeOf(a.err); code == messages.LSPUnsupported || code == messages.LSPCommandNotFound {
 			continue

@@ -1,14 +1,15 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/install"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
@@ -86,18 +87,17 @@ type answer[Reply any] struct {
 	err   error
 }
 
-// askAll asks the servers at once.
-func askAll[Reply proto.Message](ctx context.Context, r request, targets []lsproute.Target, message proto.Message) []answer[Reply] {
+// askAll asks the servers at once. Each answer has its own error.
+func askAll[Reply proto.Message](ctx context.Context, r request, targets []lsproute.Target, message proto.Message) ([]answer[Reply], error) {
 	answers := make([]answer[Reply], len(targets))
-	askOne := func(i int) {
+	askOne := func(i int) error {
 		answers[i].by = targets[i]
 		answers[i].reply, answers[i].err = ask[Reply](ctx, r, targets[i], message)
+		return nil
 	}
-	var others sync.WaitGroup
+	var others crew.Group
 	for i := 1; i < len(targets); i++ {
-		others.Go(func() { askOne(i) })
+		others.Go(func() error { return askOne(i) })
 	}
-	askOne(0)
-	others.Wait()
-	return answers
+	return answers, cmp.Or(askOne(0), others.Wait(), ctx.Err())
 }

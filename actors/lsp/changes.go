@@ -5,8 +5,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"sync"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/history"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
@@ -34,13 +34,16 @@ func (r request) diagnoseChanges(ctx context.Context) (*messages.DiagnosticsResu
 		return nil, err
 	}
 	concerns, covered := r.concerns(ctx, changes)
-	var sweeps sync.WaitGroup
+	var sweeps crew.Group
+	sweeps.SetLimit(filesAtOnce)
 	for _, c := range concerns {
-		sweeps.Go(func() { c.result, c.err = r.sweep(ctx, c) })
+		sweeps.Go(func() error {
+			c.result, c.err = r.sweep(ctx, c)
+			return ctx.Err()
+		})
 	}
-	sweeps.Wait()
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	if err := sweeps.Wait(); err != nil {
+		return nil, err
 	}
 	return r.mergeSweeps(concerns, covered), nil
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
 	"github.com/toolkeeper-dev/toolkeeper/internal/profile"
@@ -45,9 +45,9 @@ func (r request) diagnostics(ctx context.Context, m *messages.DiagnosticsRequest
 
 // diagnoseFile merges the servers' verdicts. It fails only if they all do.
 func (r request) diagnoseFile(ctx context.Context, path string, targets []lsproute.Target) (*messages.FileDiagnostics, error) {
-	answers := askAll[*messages.FileDiagnostics](ctx, r, targets, &messages.DiagnosticsRequest{FilePath: path})
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	answers, err := askAll[*messages.FileDiagnostics](ctx, r, targets, &messages.DiagnosticsRequest{FilePath: path})
+	if err != nil {
+		return nil, err
 	}
 	if !slices.ContainsFunc(answers, func(a answer[*messages.FileDiagnostics]) bool { return a.err == nil }) {
 		return nil, answers[0].err
@@ -149,7 +149,7 @@ func (r request) diagnoseFolder(ctx context.Context, folder string) (*messages.D
 	}
 	result := &messages.DiagnosticsResult{Files: make([]*messages.FileDiagnostics, len(sources))}
 	var (
-		checks errgroup.Group
+		checks crew.Group
 		done   atomic.Int64
 	)
 	checks.SetLimit(filesAtOnce)

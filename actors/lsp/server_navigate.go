@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
@@ -119,7 +119,7 @@ func (s spot) describeLocations(ctx context.Context, found []lspclient.Location)
 	found = slices.CompactFunc(found, func(a, b lspclient.Location) bool { return a.File == b.File && a.Range.Start == b.Range.Start })
 
 	described := make([]*messages.Location, len(found))
-	var files errgroup.Group
+	var files crew.Group
 	files.SetLimit(filesAtOnce)
 	for first := 0; first < len(found); {
 		start, end := first, first+1

@@ -6,8 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/dependents"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
@@ -48,7 +47,7 @@ func (c call) sweep(ctx context.Context, request *messages.Sweep) (*messages.Dia
 func (c call) sweepProject(ctx context.Context, sweeper profile.Sweeper, anchor string, present []string) (*messages.DiagnosticsResult, error) {
 	result := &messages.DiagnosticsResult{Coverage: &messages.Coverage{Projects: []string{c.name(c.target.Root)}}}
 	var (
-		both  errgroup.Group
+		both  crew.Group
 		found map[string][]lspclient.Diagnostic
 		gap   string
 	)
@@ -94,7 +93,7 @@ func (c call) affected(ctx context.Context, request *messages.Sweep) ([]string, 
 // diagnoseEach returns a verdict for each file, on a settled server.
 func (c call) diagnoseEach(ctx context.Context, files []string) ([]*messages.FileDiagnostics, error) {
 	verdicts := make([]*messages.FileDiagnostics, len(files))
-	checks, ctx := errgroup.WithContext(ctx)
+	var checks crew.Group
 	checks.SetLimit(filesAtOnce)
 	// All are opened before any is asked about, so the server takes them in at once.
 	calls := make([]call, len(files))

@@ -19,7 +19,7 @@ type Diagnostic struct {
 	Code     jsontext.Value `json:"code,omitzero"`
 	Source   Text           `json:"source,omitzero"`
 	Message  Text           `json:"message"`
-	Others   jsontext.Value `json:",embed"`
+	Others   jsontext.Value `json:",embed"` //nolint:staticcheck // an option of this JSON package
 }
 
 // CodeText returns the code, whether it is a string or a number.

@@ -91,7 +91,7 @@ func section(settings any, name string) any {
 func (c *Client) register(params []byte) error {
 	var request struct {
 		Added   []registration `json:"registrations"`
-		Removed []registration `json:"unregisterations"` //nolint:misspell // the protocol's spelling
+		Removed []registration `json:"unregisterations"` // the protocol's spelling
 	}
 	if err := lspwire.Unmarshal(params, &request); err != nil {
 		return err

@@ -80,9 +80,6 @@ type Change struct {
 // because it is more than an edit of a document.
 func (c Change) Unsent() bool { return c.Op != watch.Changed || !c.Sent }
 
-// Opened reports whether the server has been sent the file's new text.
-func (c Change) Opened() bool { return c.Sent }
-
 // Options describes one server's mirror.
 type Options struct {
 	Client *lspclient.Client
@@ -110,10 +107,13 @@ type Mirror struct {
 	watches   map[string]env.Watch
 	documents map[string]*entry
 	visits    map[*Visit]struct{}
-	version   int32
-	clock     int
-	epoch     int
-	stale     error
+	// reshaped holds the folders in which a file that is not source has been
+	// created or deleted.
+	reshaped map[string]struct{}
+	version  int32
+	clock    int
+	epoch    int
+	stale    error
 }
 
 // New starts watching. The first scan overlaps the server's own start.
@@ -123,6 +123,7 @@ func New(options Options) *Mirror {
 		watches:   map[string]env.Watch{options.Watched: options.Env.Watch(options.Watched)},
 		documents: map[string]*entry{},
 		visits:    map[*Visit]struct{}{},
+		reshaped:  map[string]struct{}{},
 	}
 }
 
@@ -177,6 +178,19 @@ func (m *Mirror) Dialect() position.Dialect {
 	return position.Dialect{Encoding: m.options.Client.Encoding(), Breaks: m.rules.Breaks}
 }
 
+// Reshaped reports whether a file that is not source has been created or deleted
+// below dir since the server started.
+func (m *Mirror) Reshaped(dir string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for folder := range m.reshaped {
+		if paths.Within(dir, folder) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsSource reports whether path has one of the server's extensions.
 func (m *Mirror) IsSource(path string) bool {
 	return m.options.Languages[strings.ToLower(filepath.Ext(path))] != ""
@@ -208,6 +222,9 @@ func (m *Mirror) barrier(ctx context.Context) error {
 		if m.needsRestart(change.Path) {
 			m.stale = fmt.Errorf("%w: %s changed", ErrStale, m.name(change.Path))
 			return m.stale
+		}
+		if change.Op != watch.Changed && !m.IsSource(change.Path) && !paths.IsInstalled(change.Path) {
+			m.reshaped[filepath.Dir(change.Path)] = struct{}{}
 		}
 	}
 	changes := m.deliver(ctx, slices.DeleteFunc(found, func(c watch.Change) bool { return !m.matters(c.Path) }))

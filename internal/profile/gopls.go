@@ -112,6 +112,10 @@ func (g *goplsStrategy) localModules(ctx context.Context) []string {
 }
 
 func (g *goplsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Document) (Report, error) {
+	if strings.Contains(d.Text.Text, "//go:embed ") && g.Mirror.Reshaped(filepath.Dir(d.Path)) {
+		// It matches these patterns only when it loads the package.
+		return Report{}, fmt.Errorf("%w: files that %s may embed have come or gone", mirror.ErrStale, g.name(d.Path))
+	}
 	diagnostics, err := g.Pull(ctx, d.URI)
 	if refusal, ok := errors.AsType[*lspclient.Refusal](err); ok && strings.Contains(refusal.Message, "no package metadata") {
 		if g.modulesChanged.Load() {

@@ -12,10 +12,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
@@ -137,7 +137,7 @@ var tsSeverities = map[string]protocol.DiagnosticSeverity{
 func (t *tsserver) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Document) (Report, error) {
 	var (
 		found [2][]tsDiagnostic
-		both  errgroup.Group
+		both  crew.Group
 	)
 	for i, command := range []string{"syntacticDiagnosticsSync", "semanticDiagnosticsSync"} {
 		both.Go(func() (err error) {
