@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/tools"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
@@ -13,22 +16,34 @@ import (
 const maxArgumentBytes = 16 << 20
 
 type callCommand struct {
-	Tool      string       `arg:"" help:"The tool, such as lsp_diagnostics."`
-	Arguments string       `arg:"" optional:"" name:"json" help:"Its arguments as a JSON object, or - to read them from stdin."`
-	JSON      bool         `help:"Print the structured result instead of the text."`
-	Session   sessionFlags `embed:""`
+	Tool, Arguments string
+	JSON            bool
+	Session         sessionFlags
 }
 
-func (*callCommand) Help() string {
-	return "Exits with 1 if the tool fails. For example:\n\n" + `    toolkeeper call lsp_symbols '{"query": "Server"}'`
+func (a *app) callCommand() *cobra.Command {
+	var c callCommand
+	command := &cobra.Command{
+		Use:     "call TOOL [JSON]",
+		Short:   "Call one tool and print its result.",
+		Long:    "Calls a tool with a JSON object of arguments, or with - reads them from stdin. Exits with 1 if the tool fails.",
+		Example: `  toolkeeper call lsp_symbols '{"query": "Server"}'`,
+		Args:    withUsage(cobra.RangeArgs(1, 2)),
+		RunE: func(command *cobra.Command, args []string) error {
+			c.Tool, c.Arguments = args[0], strings.Join(args[1:], "")
+			return c.run(command.Context(), a)
+		},
+	}
+	command.Flags().BoolVar(&c.JSON, "json", false, "print the structured result instead of the text")
+	c.Session.addTo(command)
+	return command
 }
 
-func (c *callCommand) Run(ctx context.Context, a *app) error {
+func (c *callCommand) run(ctx context.Context, a *app) error {
 	arguments, err := c.arguments(ctx, a.stdin)
 	if err != nil {
 		return err
 	}
-	// A crash that the tree recovers from is a warning, and no concern of one call.
 	session, shutdown, err := a.start(c.Session, true)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/tools"
@@ -18,13 +19,26 @@ import (
 const parallelChecks = 8
 
 type checkCommand struct {
-	Paths   []string     `arg:"" optional:"" name:"path" help:"Files or folders (default: the workspace)."`
-	Format  string       `placeholder:"FORMAT" enum:"text,json,sarif" default:"text" help:"One of ${enum} (default: ${default})."`
-	Session sessionFlags `embed:""`
+	Paths   []string
+	Format  string
+	Session sessionFlags
 }
 
-func (*checkCommand) Help() string {
-	return "Exits with 1 if there is an error in the code, else with 2 if the answer is incomplete, else with 0."
+func (a *app) checkCommand() *cobra.Command {
+	c := checkCommand{Format: "text"}
+	command := &cobra.Command{
+		Use:   "check [PATH...]",
+		Short: "Report the errors and warnings in files or folders.",
+		Long: "Reports the errors and warnings in files or folders, or in the whole workspace.\n" +
+			"Exits with 1 if there is an error in the code, else with 2 if the answer is incomplete, else with 0.",
+		RunE: func(command *cobra.Command, paths []string) error {
+			c.Paths = paths
+			return c.run(command.Context(), a)
+		},
+	}
+	addChoice(command, &c.Format, "format", "what to print", "text", "json", "sarif")
+	c.Session.addTo(command)
+	return command
 }
 
 // target is one path of the command line, and its answer.
@@ -34,7 +48,7 @@ type target struct {
 	err   error
 }
 
-func (c *checkCommand) Run(ctx context.Context, a *app) error {
+func (c *checkCommand) run(ctx context.Context, a *app) error {
 	session, shutdown, err := a.start(c.Session, true)
 	if err != nil {
 		return err

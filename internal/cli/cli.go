@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/alecthomas/kong"
+	"github.com/spf13/cobra"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/version"
 )
@@ -33,15 +33,6 @@ const (
 
 // shutdownTimeout leaves room for a language server's default shutdown and kill grace.
 const shutdownTimeout = 12 * time.Second
-
-type commands struct {
-	MCP     mcpCommand     `cmd:"" name:"mcp" help:"Serve the tools to an MCP client on stdin and stdout."`
-	Check   checkCommand   `cmd:"" help:"Report the errors and warnings in files or folders."`
-	Call    callCommand    `cmd:"" help:"Call one tool and print its result."`
-	Install installCommand `cmd:"" help:"Install pinned language servers into the user's cache."`
-	Plugin  pluginCommand  `cmd:"" hidden:"" help:"Serve the DeepSeek Harness plugin on stdin and stdout."`
-	Version versionCommand `cmd:"" help:"Print the version."`
-}
 
 // app is what a command works with.
 type app struct {
@@ -74,36 +65,31 @@ func (a *app) run(ctx context.Context, args []string) int {
 	return int(exitUndecided)
 }
 
+// dispatch uses cobra because it calls no method by reflection, which would keep
+// the linker from dropping unused code and cost 4 MB of resident memory.
 func (a *app) dispatch(ctx context.Context, args []string) error {
-	if len(args) == 0 {
-		args = []string{"--help"}
+	root := &cobra.Command{
+		Use:           "toolkeeper",
+		Short:         "Supervised language servers for coding agents.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
-	helped := false
-	parser, err := kong.New(&commands{},
-		kong.Name("toolkeeper"),
-		kong.Description("Supervised language servers for coding agents."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
-		kong.Writers(a.stdout, a.stderr),
-		kong.Exit(func(int) { helped = true }),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Vars{"servers": installable()},
-	)
-	if err != nil {
-		return err
-	}
-	command, err := parser.Parse(args)
-	if helped {
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("%w; see toolkeeper --help", err)
-	}
-	return command.Run(a)
+	root.AddCommand(a.mcpCommand(), a.checkCommand(), a.callCommand(), a.installCommand(), a.pluginCommand(), a.versionCommand())
+	root.SetFlagErrorFunc(usageError)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	return root.ExecuteContext(ctx)
 }
 
-type versionCommand struct{}
-
-func (versionCommand) Run(a *app) error {
-	_, err := fmt.Fprintln(a.stdout, "toolkeeper", version.String())
-	return err
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version.",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Fprintln(a.stdout, "toolkeeper", version.String())
+			return err
+		},
+	}
 }

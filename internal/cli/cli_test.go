@@ -118,12 +118,12 @@ func TestUsage(t *testing.T) {
 		"check --help":       {0, "$TOOLKEEPER_CONFIG", ""},
 		"call -h":            {0, "Exits with 1", ""},
 		"version":            {0, "toolkeeper ", ""},
-		"chek":               {2, "", `did you mean "check"`},
-		"call":               {2, "", "<tool>"},
-		"install":            {2, "", "<server>"},
-		"check --format xml": {2, "", `"text","json","sarif"`},
-		"mcp --mode all":     {2, "", `"read-only"`},
-		"mcp --log-level x":  {2, "", `"debug"`},
+		"chek":               {2, "", "Did you mean this?"},
+		"call":               {2, "", "call TOOL [JSON]"},
+		"install":            {2, "", "install SERVER..."},
+		"check --format xml": {2, "", "text, json, sarif"},
+		"mcp --mode all":     {2, "", "read-only"},
+		"mcp --log-level x":  {2, "", "debug"},
 		"mcp":                {1, "", "the MCP connection broke: bad frame"},
 	} {
 		got := new(rig).run(t, strings.Fields(args)...)

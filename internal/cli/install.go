@@ -5,18 +5,25 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/toolkeeper-dev/toolkeeper/internal/install"
 )
 
-type installCommand struct {
-	Servers []string `arg:"" name:"server" help:"Any of: ${servers}."`
+func (a *app) installCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "install SERVER...",
+		Short:     "Install pinned language servers into the user's cache.",
+		Long:      "Installs any of: " + strings.Join(install.Names(), ", ") + ".",
+		Args:      withUsage(cobra.MinimumNArgs(1)),
+		ValidArgs: install.Names(),
+		RunE:      func(command *cobra.Command, names []string) error { return a.install(command.Context(), names) },
+	}
 }
 
-func installable() string { return strings.Join(install.Names(), ", ") }
-
-func (c *installCommand) Run(ctx context.Context, a *app) error {
+func (a *app) install(ctx context.Context, names []string) error {
 	var outcome error
-	for _, name := range c.Servers {
+	for _, name := range names {
 		installing, done := a.stderr.showProgress(ctx, "installing "+name)
 		path, err := install.Server(installing, name, "", a.stderr)
 		done()

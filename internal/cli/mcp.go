@@ -2,14 +2,24 @@ package cli
 
 import (
 	"context"
+
+	"github.com/spf13/cobra"
 )
 
-type mcpCommand struct {
-	Session sessionFlags `embed:""`
+func (a *app) mcpCommand() *cobra.Command {
+	var flags sessionFlags
+	command := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve the tools to an MCP client on stdin and stdout.",
+		Args:  withUsage(cobra.NoArgs),
+		RunE:  func(command *cobra.Command, _ []string) error { return a.serveMCP(command.Context(), flags) },
+	}
+	flags.addTo(command)
+	return command
 }
 
-func (c *mcpCommand) Run(ctx context.Context, a *app) error {
-	session, shutdown, err := a.start(c.Session, false)
+func (a *app) serveMCP(ctx context.Context, flags sessionFlags) error {
+	session, shutdown, err := a.start(flags, false)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper"
@@ -16,11 +17,18 @@ import (
 
 // sessionFlags are shared by the commands that run tools.
 type sessionFlags struct {
-	Workspace string  `placeholder:"DIR" help:"The folder to work in (default: the current folder)."`
-	Config    string  `placeholder:"FILE" help:"The configuration file (default: $$TOOLKEEPER_CONFIG, else toolkeeper/config.yaml in the user's config folder)."`
-	Mode      string  `placeholder:"MODE" enum:"read-only,workspace-write,danger-full-access" default:"workspace-write" help:"What tools may write: ${enum} (default: ${default})."`
-	Trust     bool    `help:"Let executables inside the workspace run, such as those in node_modules/.bin."`
-	LogLevel  *string `placeholder:"LEVEL" enum:"trace,debug,info,warn,error,disabled" help:"What to log on stderr: ${enum} (default: warn for mcp, else error)."`
+	Workspace, Config, Mode, LogLevel string
+	Trust                             bool
+}
+
+func (f *sessionFlags) addTo(command *cobra.Command) {
+	f.Mode = "workspace-write"
+	flags := command.Flags()
+	flags.StringVar(&f.Workspace, "workspace", "", "work in `DIR` (default: the current folder)")
+	flags.StringVar(&f.Config, "config", "", "read `FILE` (default: $TOOLKEEPER_CONFIG, else toolkeeper/config.yaml in the user's config folder)")
+	flags.BoolVar(&f.Trust, "trust", false, "let executables inside the workspace run, such as those in node_modules/.bin")
+	addChoice(command, &f.Mode, "mode", "what tools may write", "read-only", "workspace-write", "danger-full-access")
+	addChoice(command, &f.LogLevel, "log-level", "what to log on stderr (default: warn for mcp, else error)", "trace", "debug", "info", "warn", "error", "disabled")
 }
 
 var modes = map[string]messages.Mode{
@@ -66,9 +74,9 @@ func (a *app) start(flags sessionFlags, brief bool) (session, func(), error) {
 	if brief {
 		level = zerolog.ErrorLevel
 	}
-	if flags.LogLevel != nil {
+	if flags.LogLevel != "" {
 		var err error
-		if level, err = zerolog.ParseLevel(*flags.LogLevel); err != nil {
+		if level, err = zerolog.ParseLevel(flags.LogLevel); err != nil {
 			return nil, nil, err
 		}
 	}

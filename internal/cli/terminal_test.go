@@ -53,7 +53,7 @@ func TestControlCharactersNeverReachATerminal(t *testing.T) {
 	d.Message, d.Source, d.Code = hostile, hostile, hostile
 	r := &rig{terminal: true, answers: answers{"a": {verdict(hostile, "confirmed", d)}}}
 	for _, args := range [][]string{
-		{"check", "a", hostile}, {"check", "a", "--format=json"}, {"check", "a", "--format=sarif"}, {hostile},
+		{"check", "a", hostile}, {"check", "a", "--format=json"}, {"check", "a", "--format=sarif"}, {"check", "--" + hostile, "a"},
 		{"call", "lsp_diagnostics", `{"file_path":"a"}`}, {"call", "lsp_diagnostics", `{"file_path":"a"}`, "--json"},
 	} {
 		got := r.run(t, args...)
