@@ -3,11 +3,13 @@
 package test
 
 import (
+	"flag"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync/atomic"
 	"testing"
 
@@ -22,6 +24,19 @@ const (
 	htmlServer = "vscode-html-language-server"
 	luaServer  = "lua-language-server"
 )
+
+var allServers = flag.Bool("all-servers", false, "run every shared test on jdtls and intelephense too")
+
+// needByDefault is need, but leaves to -all-servers most of jdtls's tests, since
+// each start takes seconds, and intelephense, whose licence one must accept.
+func needByDefault(t *testing.T, server string) {
+	t.Helper()
+	essential := regexp.MustCompile(`^Test(EveryEdit|GitCheckout|ColdRename)`).MatchString(t.Name())
+	if !*allServers && (server == "intelephense" || server == "jdtls" && !essential) {
+		t.Skip("run with -all-servers")
+	}
+	need(t, server)
+}
 
 // withSchema is a data file that depends on its schema, and that on another.
 func withSchema(server string, own variant) language {
@@ -63,6 +78,13 @@ func init() {
 			dependency:      variant{"dep.lua", "function Helper() return %d end\n", "function Other%d() return 1 end\n"},
 			extra:           file{"extra.lua", "Bonus = 1\n"},
 			dependencyError: "Helper", extraError: "Bonus",
+		}),
+		slow(language{
+			server: "intelephense", clean: "unconfirmed",
+			own:             variant{"own.php", "<?php\necho helper(), bonus(), %d;\n", "<?php\necho helper(), bonus(), missing_%d();\n"},
+			dependency:      variant{"dep.php", "<?php\nfunction helper() { return %d; }\n", "<?php\nfunction other%d() { return 1; }\n"},
+			extra:           file{"extra.php", "<?php\nfunction bonus() { return 1; }\n"},
+			dependencyError: "helper", extraError: "bonus",
 		}),
 		slow(language{
 			server: "jdtls",
@@ -118,6 +140,11 @@ func init() {
 			declaration: "lib.lua", users: []string{"pkg/use.lua"},
 			messy: file{"messy.lua", "function F()\nreturn   '😀'\nend\n"},
 			tidy:  file{text: "function F()\n  return '😀'\nend\n"},
+		},
+		sample{
+			server: "intelephense",
+			messy:  file{"messy.php", "<?php\n\n$a='😀';\n"},
+			tidy:   file{text: "<?php\n\n$a = '😀';\n"},
 		},
 		sample{
 			server: "jdtls",

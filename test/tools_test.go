@@ -112,7 +112,7 @@ func eachSample(t *testing.T, has func(sample) string, test func(agent, sample))
 			continue
 		}
 		t.Run(s.server, func(t *testing.T) {
-			need(t, s.server)
+			needByDefault(t, s.server)
 			p := newProject(t, s.files)
 			for _, f := range []file{s.messy, s.fixable} {
 				if f.path != "" {

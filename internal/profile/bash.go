@@ -95,15 +95,20 @@ func (b *bashStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.
 	return confirmed(push.Diagnostics), nil
 }
 
-// Rename follows only "source" lines that name a file outright.
-func (b *bashStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	inside, _, err := b.mentions(ctx, r.OldName)
-	if err != nil {
-		return lspclient.WorkspaceEdit{}, nil, err
+// Reach counts a file as unseen even though it opens it: the server follows only
+// "source" lines that name a file outright.
+func (b *bashStrategy) Reach(ctx context.Context, v *mirror.Visit, name string, uses bool) ([]string, error) {
+	inside, outside, err := b.mentions(ctx, name)
+	opened, _ := b.capped(inside)
+	openAll(ctx, v, opened)
+	if !uses {
+		return nil, err
 	}
-	inside, _ = b.capped(inside)
-	openAll(ctx, v, inside)
-	return b.renameAndListTheRest(ctx, r)
+	return slices.Concat(inside, outside), err
+}
+
+func (b *bashStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
+	return b.renameWithin(ctx, v, r, b.Reach)
 }
 
 // Unformatted always has a failure to explain: shfmt's output comes as an edit

@@ -20,8 +20,10 @@ import (
 var Generic = &Profile{
 	Name:     "generic",
 	Rules:    mirror.Rules{Saves: mirror.SaveIfAsked},
-	Strategy: func(s *Server) Strategy { return &generic{puller: puller{s}, started: time.Now()} },
+	Strategy: func(s *Server) Strategy { return newGeneric(s) },
 }
+
+func newGeneric(s *Server) *generic { return &generic{puller: puller{s}, started: time.Now()} }
 
 // These bound how long we look for evidence. None of them stands in for it:
 // when one runs out, the answer is marked unconfirmed.

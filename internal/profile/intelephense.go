@@ -22,5 +22,42 @@ var intelephense = &Profile{
 		return nil
 	},
 	Rules:    mirror.Rules{OpenChanged: true},
-	Strategy: func(s *Server) Strategy { return Generic.Strategy(s) },
+	Strategy: func(s *Server) Strategy { return &intelephenseStrategy{generic: newGeneric(s)} },
+}
+
+// intelephenseStrategy proves no more than the generic one, but makes it likely
+// that a list of problems comes while that is still looking.
+type intelephenseStrategy struct {
+	*generic
+	unread backlog
+}
+
+// Warm waits for its indexing to begin, by when it has registered its formatter.
+func (i *intelephenseStrategy) Warm(ctx context.Context) error {
+	_, err := i.AwaitFor(ctx, retryUntil, func() bool { return !i.Idle() || i.TasksFinished() > 0 })
+	return err
+}
+
+func (i *intelephenseStrategy) Settle(ctx context.Context) error { return i.Await(ctx, i.Idle) }
+
+func (i *intelephenseStrategy) Changed(changes []mirror.Change) {
+	i.requireOpened(changes)
+	i.unread.add(changes)
+}
+
+// Diagnose opens each changed file afresh, and then this one: it reads an opened
+// file at once, and an edit only a second later.
+func (i *intelephenseStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.Document) (Report, error) {
+	_ = i.unread.drain(func(path string) error { // nothing in it fails
+		if path != d.Path && v.IsOpen(path) {
+			v.Reopen(&mirror.Document{Path: path}, true)
+		}
+		return nil
+	})
+	d = v.Reopen(d, true)
+	// What it published before it read that is about an earlier text.
+	if err := i.Ping(ctx); err != nil {
+		return Report{}, err
+	}
+	return i.generic.Diagnose(ctx, v, d)
 }

@@ -2,10 +2,14 @@ package profile
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 
+	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
@@ -23,7 +27,7 @@ var jdtls = &Profile{
 		// It asks for the list of Gradle versions at each start, whatever its
 		// settings. With an empty hosts file, Java resolves no name.
 		"--jvm-arg=-Djdk.net.hosts.file=" + os.DevNull,
-		"--jvm-arg=-XX:TieredStopAtLevel=1", // halves its start
+		"--jvm-arg=-XX:TieredStopAtLevel=1", // for a quicker start
 		"--jvm-arg=-Xms100m",
 	},
 	ServerInfo: "JDT Language Server (Standard)",
@@ -63,7 +67,6 @@ var jdtls = &Profile{
 	// root alone, where two projects would share it.
 	PrivateTemp: true,
 	PrivateHome: true,
-	// It handles file events on another thread, with no signal that it has.
 	Rules: mirror.Rules{
 		RestartOn:   []string{"**/pom.xml", "**/*.gradle{,.kts}", "**/.classpath", "**/lib/**/*.jar"},
 		OpenChanged: true,
@@ -75,7 +78,9 @@ var jdtls = &Profile{
 // and pushes the result before it replies.
 type jdtlsStrategy struct {
 	puller
-	ready atomic.Bool
+	ready      atomic.Bool
+	markers    atomic.Int64
+	uncompiled backlog
 	// trouble is its word that the project could not be loaded.
 	trouble atomic.Pointer[string]
 }
@@ -98,10 +103,41 @@ func (j *jdtlsStrategy) Observe(method string, params []byte) {
 
 func (j *jdtlsStrategy) Warm(ctx context.Context) error { return j.Await(ctx, j.ready.Load) }
 
-func (j *jdtlsStrategy) Changed(changes []mirror.Change) { j.requireOpened(changes) }
+// Changed follows file events with one for a file that never was. They are
+// handled in order on another thread, and a deletion is answered by a push.
+func (j *jdtlsStrategy) Changed(changes []mirror.Change) {
+	j.uncompiled.add(changes)
+	if slices.ContainsFunc(changes, mirror.Change.Unsent) {
+		marker := protocol.FileEvent{URI: uri.File(j.marker(j.markers.Add(1))), Type: protocol.FileChangeTypeDeleted}
+		j.Notify(protocol.MethodWorkspaceDidChangeWatchedFiles, &protocol.DidChangeWatchedFilesParams{Changes: []protocol.FileEvent{marker}})
+	}
+}
+
+func (j *jdtlsStrategy) marker(n int64) string {
+	return filepath.Join(j.Root, fmt.Sprintf(".toolkeeper-marker-%d", n))
+}
+
+// Settle also compiles each changed document: the job that would take in an edit
+// drops it if the next one cancels that job.
+func (j *jdtlsStrategy) Settle(ctx context.Context) error {
+	n := j.markers.Load()
+	if err := j.Await(ctx, func() bool { return n == 0 || j.Pushed(j.marker(n)).Serial > 0 }); err != nil {
+		return err
+	}
+	return j.uncompiled.drain(func(path string) (err error) {
+		if j.Mirror.IsOpen(path) {
+			_, err = j.compile(ctx, path)
+		}
+		// A file that it cannot compile must not fail the calls about others.
+		if _, refused := errors.AsType[*lspclient.Refusal](err); refused {
+			return nil
+		}
+		return err
+	})
+}
 
 func (j *jdtlsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Document) (Report, error) {
-	push, err := j.compile(ctx, d)
+	push, err := j.compile(ctx, d.Path)
 	switch trouble := j.trouble.Load(); {
 	case err != nil:
 		return Report{}, err
@@ -116,13 +152,13 @@ func (j *jdtlsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror
 }
 
 // compile returns a push that came after it was called, or none.
-func (j *jdtlsStrategy) compile(ctx context.Context, d *mirror.Document) (lspclient.Push, error) {
+func (j *jdtlsStrategy) compile(ctx context.Context, path string) (lspclient.Push, error) {
 	// The scope and the flag after it set a file's level of checking; an empty
 	// scope leaves that alone.
 	const scope, syntaxOnly, awaitEdits = "", true, true
 	before := j.PushCount()
-	err := j.Execute(ctx, nil, "java.project.refreshDiagnostics", d.URI, scope, syntaxOnly, awaitEdits)
-	if push := j.Pushed(d.Path); push.Serial > before {
+	err := j.Execute(ctx, nil, "java.project.refreshDiagnostics", uri.File(path), scope, syntaxOnly, awaitEdits)
+	if push := j.Pushed(path); push.Serial > before {
 		return push, err
 	}
 	return lspclient.Push{}, err
@@ -138,30 +174,35 @@ func (j *jdtlsStrategy) whyOutside() string {
 	return "it is in no project that jdtls has loaded (Maven must have the project's dependencies already, and Gradle's import is off by default)"
 }
 
-// Rename counts as unseen the files outside the project, and refuses to start in one.
+// Rename refuses to start in a file outside the project.
 func (j *jdtlsStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	push, err := j.compile(ctx, r.Document)
+	push, err := j.compile(ctx, r.Document.Path)
 	if err == nil && (j.trouble.Load() != nil || slices.ContainsFunc(push.Diagnostics, outsideProject)) {
 		err = messages.LSPUnsupported.Errorf("a rename from %s would reach no other file, so nothing was written: %s", j.name(r.Document.Path), j.whyOutside())
 	}
 	if err != nil {
 		return lspclient.WorkspaceEdit{}, nil, err
 	}
-	edit, unseen, err := j.puller.Rename(ctx, v, r)
-	if err != nil {
-		return edit, nil, err
+	return j.renameWithin(ctx, v, r, j.Reach)
+}
+
+// Reach counts as unseen the files that are on no project's class path.
+func (j *jdtlsStrategy) Reach(ctx context.Context, v *mirror.Visit, name string, uses bool) ([]string, error) {
+	if !uses {
+		return nil, nil
 	}
-	inside, _, err := j.mentions(ctx, r.OldName)
+	inside, unseen, err := j.mentions(ctx, name)
 	if err != nil {
-		return edit, nil, err
+		return nil, err
 	}
-	for _, d := range openAll(ctx, v, representatives(untouched(inside, edit))) {
-		if push, err = j.compile(ctx, d); err != nil {
-			return edit, nil, err
+	for _, d := range openAll(ctx, v, representatives(inside)) {
+		push, err := j.compile(ctx, d.Path)
+		if err != nil {
+			return nil, err
 		}
 		if push.Serial == 0 || slices.ContainsFunc(push.Diagnostics, outsideProject) {
 			unseen = append(unseen, d.Path)
 		}
 	}
-	return edit, unseen, nil
+	return unseen, nil
 }

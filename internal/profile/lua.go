@@ -3,8 +3,6 @@ package profile
 import (
 	"context"
 	"path/filepath"
-	"sync"
-	"time"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -41,7 +39,7 @@ var luaLanguageServer = &Profile{
 	},
 	Strategy: func(s *Server) Strategy {
 		if !s.Offers(protocol.MethodTextDocumentDiagnostic) {
-			return &generic{puller: puller{s}, started: time.Now()}
+			return newGeneric(s)
 		}
 		return &luaStrategy{puller: puller{s}}
 	},
@@ -52,28 +50,20 @@ var luaLanguageServer = &Profile{
 // result has been pushed if it differs from the last.
 type luaStrategy struct {
 	puller
-	// unparsed holds, by path, the last change that the server may not have parsed.
-	unparsed sync.Map
+	unparsed backlog
 }
 
 func (l *luaStrategy) Changed(changes []mirror.Change) {
 	l.requireOpened(changes)
-	for _, change := range changes {
-		l.unparsed.Store(change.Path, &change)
-	}
+	l.unparsed.add(changes)
 }
 
 // Settle makes it parse each changed file. It forgets a file's globals at once,
 // but learns the new ones only when something asks about that file.
 func (l *luaStrategy) Settle(ctx context.Context) error {
-	for path, change := range l.unparsed.Range {
-		params := object{"textDocument": object{"uri": uri.File(path.(string))}}
-		if err := l.Request(ctx, protocol.MethodTextDocumentDocumentSymbol, params, nil); err != nil {
-			return err
-		}
-		l.unparsed.CompareAndDelete(path, change)
-	}
-	return nil
+	return l.unparsed.drain(func(path string) error {
+		return l.Request(ctx, protocol.MethodTextDocumentDocumentSymbol, object{"textDocument": object{"uri": uri.File(path)}}, nil)
+	})
 }
 
 func (l *luaStrategy) check(ctx context.Context, document uri.URI) error {

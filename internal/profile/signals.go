@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,11 +50,31 @@ func (c *complaint) since(t time.Time) string {
 // not sent as a document: it would read that later, with no signal, or never.
 func (s *Server) requireOpened(changes []mirror.Change) {
 	for _, change := range changes {
-		if !change.Opened() && s.Mirror.IsSource(change.Path) {
+		if !change.Sent && s.Mirror.IsSource(change.Path) {
 			s.Abandon(fmt.Errorf("%w: %s changed", mirror.ErrStale, s.name(change.Path)))
 			return
 		}
 	}
+}
+
+// backlog holds the changed files that a server has yet to take in.
+type backlog struct{ changes sync.Map }
+
+func (b *backlog) add(changes []mirror.Change) {
+	for _, change := range changes {
+		b.changes.Store(change.Path, &change)
+	}
+}
+
+// drain keeps a file until handle has returned, so that no other call gets ahead of it.
+func (b *backlog) drain(handle func(path string) error) error {
+	for path, change := range b.changes.Range {
+		if err := handle(path.(string)); err != nil {
+			return err
+		}
+		b.changes.CompareAndDelete(path, change)
+	}
+	return nil
 }
 
 // settingsRequest is for a server that asks for its settings after the

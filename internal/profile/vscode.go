@@ -43,17 +43,15 @@ func (s *vscodeStrategy) Unformatted(_ context.Context, _ *mirror.Visit, d *mirr
 	return nil
 }
 
-func (s *vscodeStrategy) Rename(ctx context.Context, _ *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	return s.renameAndListTheRest(ctx, r)
+// Reach counts every file with the name as unseen, since none is followed from another.
+func (s *vscodeStrategy) Reach(ctx context.Context, _ *mirror.Visit, name string, uses bool) ([]string, error) {
+	if !uses {
+		return nil, nil
+	}
+	inside, outside, err := s.mentions(ctx, name)
+	return slices.Concat(inside, outside), err
 }
 
-// renameAndListTheRest is for a server that cannot follow a name into every
-// file that may use it: each other file with the name counts as unseen.
-func (s *Server) renameAndListTheRest(ctx context.Context, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	edit, err := s.requestRename(ctx, r)
-	if err != nil {
-		return edit, nil, err
-	}
-	inside, outside, err := s.mentions(ctx, r.OldName)
-	return edit, untouched(slices.Concat(inside, outside), edit), err
+func (s *vscodeStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
+	return s.renameWithin(ctx, v, r, s.Reach)
 }

@@ -145,10 +145,13 @@ func (y *yamlStrategy) reserve(d *mirror.Document, c *yamlCopy) (address string,
 	return address, y.opened
 }
 
-// Rename needs no other file: an anchor belongs to its document.
-func (y *yamlStrategy) Rename(ctx context.Context, _ *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	edit, err := y.requestRename(ctx, r)
-	return edit, nil, err
+// Reach needs no other file: an anchor belongs to its document.
+func (*yamlStrategy) Reach(context.Context, *mirror.Visit, string, bool) ([]string, error) {
+	return nil, nil
+}
+
+func (y *yamlStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
+	return y.renameWithin(ctx, v, r, y.Reach)
 }
 
 // Formattable refuses a template, whose "{{ x }}" would become "{ { x } }".
