@@ -20,6 +20,9 @@ func TestBreakingADependentIsFoundOnEveryServer(t *testing.T) {
 		if w.dependency.path == "" || w.server == "biome" {
 			w.Skip("this server looks at changed files alone")
 		}
+		if w.server == yamlServer || w.clean != "" {
+			w.Skip("its dependency is another server's file, or it confirms no clean one")
+		}
 		w.changes("no source file has changed")
 		w.save(w.nextDependency(true))
 		w.changes("new: ", w.own.path, w.dependencyError, "("+w.dependency.path+")")

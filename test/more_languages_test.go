@@ -60,7 +60,7 @@ func init() {
 		slow(language{
 			server:          bashServer,
 			own:             variant{"own.sh", sources + "echo \"$helper\" %d\n", sources + "echo \"$helper\" \"$missing_%d\"\n"},
-			dependency:      variant{"dep.sh", "helper=%d\n", "export unrelated=%d\n"},
+			dependency:      variant{"dep.sh", "export helper=%d\n", "export unrelated=%d\n"},
 			extra:           file{"extra.sh", "true\n"},
 			dependencyError: "helper", extraError: "extra.sh",
 		}),
@@ -74,14 +74,14 @@ func init() {
 		},
 		slow(language{
 			server:          luaServer,
-			own:             variant{"own.lua", "print(Helper(), Bonus, %d)\n", "print(Helper(), Bonus, missing_%d)\n"},
+			own:             variant{"own.lua", "require('dep')\nprint(Helper(), Bonus, %d)\n", "require('dep')\nprint(Helper(), Bonus, missing_%d)\n"},
 			dependency:      variant{"dep.lua", "function Helper() return %d end\n", "function Other%d() return 1 end\n"},
 			extra:           file{"extra.lua", "Bonus = 1\n"},
 			dependencyError: "Helper", extraError: "Bonus",
 		}),
 		slow(language{
 			server: "intelephense", clean: "unconfirmed",
-			own:             variant{"own.php", "<?php\necho helper(), bonus(), %d;\n", "<?php\necho helper(), bonus(), missing_%d();\n"},
+			own:             variant{"own.php", "<?php\nrequire 'dep.php';\necho helper(), bonus(), %d;\n", "<?php\nrequire 'dep.php';\necho helper(), bonus(), missing_%d();\n"},
 			dependency:      variant{"dep.php", "<?php\nfunction helper() { return %d; }\n", "<?php\nfunction other%d() { return 1; }\n"},
 			extra:           file{"extra.php", "<?php\nfunction bonus() { return 1; }\n"},
 			dependencyError: "helper", extraError: "bonus",

@@ -78,7 +78,12 @@ func (m *Mirror) show(path string, text *Text) *entry {
 	case e.File != text.File:
 		m.epoch++
 		m.noteChange(path)
-		m.sendChange(e, text)
+		if m.rules.Reopens {
+			m.sendClose(e)
+			m.sendOpen(e, path, text)
+		} else {
+			m.sendChange(e, text)
+		}
 	}
 	m.clock++
 	e.lastUsed = m.clock

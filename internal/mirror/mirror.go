@@ -43,6 +43,9 @@ type Rules struct {
 	// EditsOnly restarts the server for any change that cannot be sent as a
 	// document's text, such as a file that is created or deleted.
 	EditsOnly bool
+	// Reopens sends an edit as a close and an open, for a server that takes a
+	// didChange late or wrongly.
+	Reopens bool
 	// Saves says when didSave follows a change.
 	Saves Saves
 	// WantDiagnostics asks clangd to build each version at once.

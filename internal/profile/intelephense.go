@@ -21,16 +21,14 @@ var intelephense = &Profile{
 		launch.Configuration = object{"intelephense": object{"telemetry": object{"enabled": false}}}
 		return nil
 	},
-	Rules:    mirror.Rules{OpenChanged: true},
-	Strategy: func(s *Server) Strategy { return &intelephenseStrategy{generic: newGeneric(s)} },
+	// It reads an opened file at once, and an edit only a second later.
+	Rules:    mirror.Rules{OpenChanged: true, Reopens: true},
+	Strategy: func(s *Server) Strategy { return &intelephenseStrategy{newGeneric(s)} },
 }
 
 // intelephenseStrategy proves no more than the generic one, but makes it likely
 // that a list of problems comes while that is still looking.
-type intelephenseStrategy struct {
-	*generic
-	unread backlog
-}
+type intelephenseStrategy struct{ *generic }
 
 // Warm waits for its indexing to begin, by when it has registered its formatter.
 func (i *intelephenseStrategy) Warm(ctx context.Context) error {
@@ -40,20 +38,10 @@ func (i *intelephenseStrategy) Warm(ctx context.Context) error {
 
 func (i *intelephenseStrategy) Settle(ctx context.Context) error { return i.Await(ctx, i.Idle) }
 
-func (i *intelephenseStrategy) Changed(changes []mirror.Change) {
-	i.requireOpened(changes)
-	i.unread.add(changes)
-}
+func (i *intelephenseStrategy) Changed(changes []mirror.Change) { i.requireOpened(changes) }
 
-// Diagnose opens each changed file afresh, and then this one: it reads an opened
-// file at once, and an edit only a second later.
+// Diagnose has the file checked again, after any others that have changed.
 func (i *intelephenseStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.Document) (Report, error) {
-	_ = i.unread.drain(func(path string) error { // nothing in it fails
-		if path != d.Path && v.IsOpen(path) {
-			v.Reopen(&mirror.Document{Path: path}, true)
-		}
-		return nil
-	})
 	d = v.Reopen(d, true)
 	// What it published before it read that is about an earlier text.
 	if err := i.Ping(ctx); err != nil {

@@ -70,6 +70,8 @@ var jdtls = &Profile{
 	Rules: mirror.Rules{
 		RestartOn:   []string{"**/pom.xml", "**/*.gradle{,.kts}", "**/.classpath", "**/lib/**/*.jar"},
 		OpenChanged: true,
+		// A didChange races with its own reload of the file, and may double the text.
+		Reopens: true,
 	},
 	Strategy: func(s *Server) Strategy { return &jdtlsStrategy{puller: puller{s}} },
 }
