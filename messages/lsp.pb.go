@@ -324,8 +324,8 @@ type FileDiagnostics struct {
 	// "confirmed": the list is final. "unconfirmed": the list is what is known
 	// so far. "not_checked": no server looks at this file.
 	Status string `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
-	// Why the status is not "confirmed" or, if it is, which of the file's servers
-	// is not installed.
+	// Why the status is not "confirmed" or, if it is, what limits the check: a
+	// server that is not installed, or an error in the project's settings.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The servers that were asked.
 	Servers []string `protobuf:"bytes,4,rep,name=servers,proto3" json:"servers,omitempty"`

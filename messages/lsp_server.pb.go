@@ -156,7 +156,7 @@ type Sweep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The server's source files that have changed or are gone.
 	Changed []string `protobuf:"bytes,1,rep,name=changed,proto3" json:"changed,omitempty"`
-	// Whether the project's settings have changed, which may affect any file.
+	// Whether a change may affect any file, as one to the project's settings does.
 	Everything    bool `protobuf:"varint,2,opt,name=everything,proto3" json:"everything,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -31,6 +31,47 @@ func TestBreakingADependentIsFoundOnEveryServer(t *testing.T) {
 	})
 }
 
+func TestADeletedDependencyIsNeverAnOldProblem(t *testing.T) {
+	eachLanguage(t, func(w *world) {
+		if w.extra.path == "" || w.server == "biome" || w.server == "ruff" || w.server == yamlServer {
+			w.Skip("this server looks at changed files alone")
+		}
+		w.check(os.Remove(w.path(w.extra.path)))
+		w.changes("new: ", w.own.path, w.extraError)
+	})
+}
+
+func TestEveryWayThatAScriptCanDependOnAFile(t *testing.T) {
+	need(t, "vtsls")
+	for name, c := range map[string][2]rig.Files{
+		"an alias": {
+			{"tsconfig.json": `{"compilerOptions": {"paths": {"core": ["./src/a.ts"]}}}`, "src/a.ts": "export const a = 1;\n", "use.ts": "export { a } from \"core\";\n"},
+			{"src/a.ts": "export {};\n"},
+		},
+		"a global": {
+			{"tsconfig.json": "{}", "g.ts": "export {};\ndeclare global { const g: 1 }\n", "use.ts": "export const a = g;\n"},
+			{"g.ts": "export {};\n"},
+		},
+		"data": {
+			{
+				"tsconfig.json": `{"compilerOptions": {"module": "preserve", "resolveJsonModule": true}}`, "d.json": `{"v": 1}`,
+				"use.ts": "import d from \"./d.json\";\nexport const n: number = d.v;\n",
+			},
+			{"d.json": `{"v": "s"}`},
+		},
+		"inherited settings": {
+			{"tsconfig.json": `{"extends": "./cfg/base.json"}`, "cfg/base.json": "{}", "use.ts": "export function f(x) {}\n"},
+			{"cfg/base.json": `{"compilerOptions": {"strict": true}}`},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newProject(t, c[0]).connect("")
+			a.write(c[1])
+			a.changes("new: 1 error", "use.ts: 1 error")
+		})
+	}
+}
+
 func TestOldProblemsAreToldFromNewOnes(t *testing.T) {
 	for server, c := range map[string]struct {
 		before, after rig.Files

@@ -56,6 +56,30 @@ func TestRenameReachesOtherSystemsAndOtherModules(t *testing.T) {
 	}
 }
 
+func TestPackagesMadeDuringTheSessionAreNotLeftOut(t *testing.T) {
+	for tool, args := range map[string]rig.Args{
+		"lsp_rename":   {"file_path": "lib/lib.go", "symbol": "F", "new_name": "G"},
+		"lsp_navigate": navigate("lib/lib.go", "F", "references"),
+	} {
+		a := goProject(t, rig.Files{"a.go": "package m\n"}).connect("")
+		a.diagnose("a.go", "no diagnostics")
+		const use = "\n\nimport \"example.com/m/lib\"\n\nvar _ = lib.F\n"
+		a.write(rig.Files{"lib/lib.go": "package lib\n\nfunc F() {}\n", "lib/lib_test.go": "package lib_test" + use, "n/n.go": "package n" + use})
+		a.call(tool, args, "lib/lib_test.go", "n/n.go")
+	}
+}
+
+func TestWhatGoplsCannotSeeIsNamed(t *testing.T) {
+	a := goProject(t, rig.Files{
+		"lib/lib.go":   "package lib\n\nfunc F() {}\n",
+		"w_windows.go": "package m\n\nimport \"example.com/m/lib\"\n\nvar _ = lib.F\n",
+		"x_windows.go": "package m\n",
+	}).connect("")
+	a.write(rig.Files{"lib/lib.go": "package lib\n"})
+	a.changes("incomplete", "not covered: w_windows.go, for other systems")
+	a.call("lsp_rename", a.at("lib/lib.go", "lib", rig.Args{"new_name": "kit"}), "check by hand", "w_windows.go")
+}
+
 func TestPackageRenameMovesItsFolder(t *testing.T) {
 	p := goProject(t, rig.Files{
 		"old/a.go": "package old\n\nconst A = 1\n",

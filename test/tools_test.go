@@ -141,6 +141,45 @@ func TestColdRenameReachesEveryFileAndKeepsItsForm(t *testing.T) {
 	})
 }
 
+func TestUsesThatARenameCannotReachAreNamed(t *testing.T) {
+	script := rig.Files{
+		"tsconfig.json": `{"include": ["src"]}`, "src/a.ts": "export function helper() {}\n",
+		"scripts/k.js": "const { helper } = require(\"../src/a\");\nhelper();\n",
+	}
+	for server, c := range map[string]struct {
+		files      rig.Files
+		from, left string
+	}{
+		"vtsls":      {script, "src/a.ts", "scripts/k.js"},
+		"typescript": {script, "src/a.ts", "scripts/k.js"},
+		"rust-analyzer": {rig.Files{
+			"Cargo.toml": "[package]\nname = \"m\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+			"src/lib.rs": "#[cfg(windows)]\nmod w;\n// helper\npub fn helper() {}\n", "src/w.rs": "fn f() { crate::helper() }\n",
+		}, "src/lib.rs", "src/w.rs"},
+	} {
+		t.Run(server, func(t *testing.T) {
+			need(t, server)
+			a := newProject(t, c.files).connect(only(server))
+			if reply := a.try("lsp_rename", rig.Args{"file_path": c.from, "symbol": "helper", "new_name": "a b"}); !reply.IsError {
+				t.Errorf("a name with a space was taken: %s", reply.Text)
+			}
+			a.call("lsp_rename", rig.Args{"file_path": c.from, "symbol": "helper", "new_name": "aide"}, "in 1 file that the server cannot see: "+c.left)
+		})
+	}
+}
+
+func TestAnErrorInTsconfigIsNamed(t *testing.T) {
+	for _, server := range []string{"vtsls", "typescript-language-server"} {
+		need(t, server)
+		a := newProject(t, rig.Files{"tsconfig.json": `{"compilerOptions": {"target": "bogus"}}`, "a.ts": "export {};\n"}).connect(only(server))
+		a.diagnose("a.ts", "tsconfig.json has an error", "--target")
+		a.write(rig.Files{"tsconfig.json": "{}"})
+		if text := a.diagnose("a.ts"); strings.Contains(text, "tsconfig") {
+			t.Errorf("after it was mended: %s", text)
+		}
+	}
+}
+
 func TestSymbolsArePlacedAtTheirNames(t *testing.T) {
 	eachSample(t, func(s sample) string { return s.declaration }, func(a agent, s sample) {
 		a.call("lsp_symbols", rig.Args{"query": "helper"}, "in workspace", "helper")

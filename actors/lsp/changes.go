@@ -5,19 +5,23 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
+	"github.com/toolkeeper-dev/toolkeeper/internal/dependents"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/history"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
+const maxNameSearches = 16
+
 // concern is the part of a session's changes that one server has to check.
 type concern struct {
 	target  lsproute.Target
 	changes []history.Change
-	// anchor is a source file of the server's; it is set if its settings changed.
+	// anchor is a source file of the server's; it is set if its settings or data changed.
 	anchor string
 
 	result *messages.DiagnosticsResult
@@ -58,23 +62,24 @@ func (r request) concerns(ctx context.Context, changes []history.Change) (all []
 		}
 		return all[i]
 	}
+	// Past a few searches it is quicker to assume that every file names every other.
+	searches, everything := 0, sync.OnceValue(func() []source { return r.search(ctx, r.caller.GetWorkspace(), "") })
+	naming := func(name string) []source {
+		if searches++; searches > maxNameSearches {
+			return everything()
+		}
+		return r.search(ctx, r.caller.GetWorkspace(), name)
+	}
 	for _, change := range changes {
 		targets, _ := r.router.Route(ctx, change.Path) // a settings file may have none
 		for _, target := range targets {
 			of(target).changes = append(of(target).changes, change)
 		}
-		concerned := len(targets) > 0
-		if r.table.Configures(change.Path) {
-			below, _ := r.sources(ctx, env.Query{Folder: filepath.Dir(change.Path)}) // the folder may be gone too
-			for _, s := range below {
-				for _, target := range s.targets {
-					if target.Configures(change.Path) {
-						of(target).anchor, concerned = s.path, true
-					}
-				}
-			}
+		readers := r.readers(ctx, change.Path, naming)
+		for target, anchor := range readers {
+			of(target).anchor = anchor
 		}
-		if concerned {
+		if len(targets)+len(readers) > 0 {
 			covered = append(covered, r.name(change.Path))
 		}
 	}
@@ -83,10 +88,44 @@ func (r request) concerns(ctx context.Context, changes []history.Change) (all []
 	return append(slices.DeleteFunc(all, isCompanion), companions...), covered
 }
 
+// readers returns the servers that read a file other than as source, each
+// with a source file of its own. They read their settings, and such data
+// as a source file or the settings name.
+func (r request) readers(ctx context.Context, path string, naming func(name string) []source) map[lsproute.Target]string {
+	readers := map[lsproute.Target]string{}
+	add := func(sources []source, reads func(lsproute.Target) bool) {
+		for _, s := range sources {
+			for _, target := range s.targets {
+				if reads(target) {
+					readers[target] = s.path
+				}
+			}
+		}
+	}
+	switch {
+	case r.table.Configures(path):
+		add(r.search(ctx, filepath.Dir(path), ""), func(t lsproute.Target) bool { return t.Configures(path) })
+	case naming != nil && r.table.Relates(path):
+		found := naming(filepath.Base(path))
+		add(found, func(t lsproute.Target) bool { return t.Relates(path) })
+		for _, s := range found[:min(len(found), maxNameSearches)] {
+			maps.Copy(readers, r.readers(ctx, s.path, nil))
+		}
+	}
+	return readers
+}
+
+// search finds nothing where it fails, as in a folder that is gone.
+func (r request) search(ctx context.Context, folder, text string) []source {
+	found, _ := r.sources(ctx, env.Query{Folder: folder, Text: text})
+	return found
+}
+
 func (r request) sweep(ctx context.Context, c *concern) (*messages.DiagnosticsResult, error) {
 	sweep := &messages.Sweep{Everything: c.anchor != ""}
 	for _, change := range c.changes {
 		sweep.Changed = append(sweep.Changed, change.Path)
+		sweep.Everything = sweep.GetEverything() || dependents.DeclaresGlobals(dependents.File{Path: change.Path, Text: string(change.Earlier)})
 	}
 	if len(sweep.Changed) == 0 {
 		sweep.Changed = []string{c.anchor}

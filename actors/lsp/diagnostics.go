@@ -78,6 +78,8 @@ func mergeVerdicts(name string, answers []answer[*messages.FileDiagnostics]) *me
 		merged.AgeUnknown = merged.GetAgeUnknown() || a.reply.GetAgeUnknown()
 		if status != messages.StatusConfirmed {
 			merged.Status = status
+		}
+		if reason != "" {
 			reasons = append(reasons, reason)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 // maxOccurrences bounds the uses of a name that are looked up to see whether they
 // mean one thing.
-const maxOccurrences = 100
+const maxOccurrences = 2000
 
 // findSymbol looks on the given line, among the file's declarations, among its
 // uses, and then in the project. It never picks one of several.
@@ -123,10 +123,7 @@ func (c call) distinct(ctx context.Context, candidates []candidate, sure bool) (
 	}
 	seen := map[point]bool{}
 	var kept, unresolved []candidate
-	for i, next := range candidates {
-		if i == maxOccurrences {
-			return append(kept, candidates[i:]...), nil
-		}
+	for _, next := range candidates[:min(len(candidates), maxOccurrences)] {
 		var targets lspclient.Locations
 		err := c.client.Request(ctx, protocol.MethodTextDocumentDefinition, next.params(), &targets)
 		if _, refused := errors.AsType[*lspclient.Refusal](err); err != nil && !refused {

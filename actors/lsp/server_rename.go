@@ -2,9 +2,11 @@ package lsp
 
 import (
 	"context"
+	"strings"
 
 	"go.lsp.dev/protocol"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/identifier"
 	"github.com/toolkeeper-dev/toolkeeper/internal/profile"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -15,6 +17,10 @@ func (c call) rename(ctx context.Context, request *messages.RenameRequest) (*mes
 		return nil, err
 	}
 	c = at.call
+	// A private member's name starts with "#".
+	if name := strings.TrimPrefix(request.GetNewName(), "#"); c.profile.TakesAnyName && !identifier.IsValid(name) {
+		return nil, messages.InvalidArgument.Errorf("new_name is %q, which is not an identifier", request.GetNewName())
+	}
 	rename := profile.Rename{Document: c.document, Offset: at.offset, OldName: at.name, NewName: request.GetNewName()}
 	edit, unseen, err := c.strategy.Rename(ctx, c.visit, rename)
 	if err == nil && c.openDoubtful(ctx, edit) {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/dependents"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/internal/profile"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -29,7 +31,7 @@ func (c call) sweep(ctx context.Context, request *messages.Sweep) (*messages.Dia
 		return nil, err
 	}
 	if sweeper, sweeps := c.strategy.(profile.Sweeper); sweeps {
-		return c.sweepProject(ctx, sweeper, append(present, request.GetChanged()...)[0], present)
+		return c.sweepProject(ctx, sweeper, request.GetChanged(), present)
 	}
 
 	affected, err := c.affected(ctx, request)
@@ -44,7 +46,7 @@ func (c call) sweep(ctx context.Context, request *messages.Sweep) (*messages.Dia
 	return &messages.DiagnosticsResult{Files: verdicts, Coverage: coverage}, err
 }
 
-func (c call) sweepProject(ctx context.Context, sweeper profile.Sweeper, anchor string, present []string) (*messages.DiagnosticsResult, error) {
+func (c call) sweepProject(ctx context.Context, sweeper profile.Sweeper, changed, present []string) (*messages.DiagnosticsResult, error) {
 	result := &messages.DiagnosticsResult{Coverage: &messages.Coverage{Projects: []string{c.name(c.target.Root)}}}
 	var (
 		both  crew.Group
@@ -52,7 +54,7 @@ func (c call) sweepProject(ctx context.Context, sweeper profile.Sweeper, anchor 
 		gap   string
 	)
 	both.Go(func() (err error) { result.Files, err = c.diagnoseEach(ctx, present); return err })
-	both.Go(func() (err error) { found, gap, err = sweeper.Sweep(ctx, c.visit, anchor); return err })
+	both.Go(func() (err error) { found, gap, err = sweeper.Sweep(ctx, c.visit, changed); return err })
 	if err := both.Wait(); err != nil {
 		return nil, err
 	}
@@ -87,7 +89,26 @@ func (c call) affected(ctx context.Context, request *messages.Sweep) ([]string, 
 		}
 		return files
 	}
-	return dependents.Of(read(request.GetChanged()), read(all)), nil
+	return dependents.Of(read(request.GetChanged()), read(all), c.isInstalled(ctx)), nil
+}
+
+// isInstalled tells an npm package from one of the workspace's own, which is
+// linked into node_modules from elsewhere.
+func (c call) isInstalled(ctx context.Context) func(importer, name string) bool {
+	known := map[string]bool{}
+	return func(importer, name string) bool {
+		for dir := range paths.Upward(filepath.Dir(importer)) {
+			folder := filepath.Join(dir, "node_modules", name)
+			if _, asked := known[folder]; !asked {
+				resolved, _ := c.env.RealPath(ctx, folder)
+				known[folder] = env.Exists(ctx, c.env, folder) && paths.IsInstalled(resolved)
+			}
+			if known[folder] {
+				return true
+			}
+		}
+		return false
+	}
 }
 
 // diagnoseEach returns a verdict for each file, on a settled server.
@@ -120,7 +141,7 @@ func (c call) diagnoseEach(ctx context.Context, files []string) ([]*messages.Fil
 // recollect shows the server the earlier texts, and asks again.
 func (c call) recollect(ctx context.Context, request *messages.Recollection) (*messages.DiagnosticsResult, error) {
 	for path := range request.GetTexts() {
-		if c.profile.Previews == nil || !c.profile.Previews(path) {
+		if c.profile.Previews == nil || !c.profile.Previews(path, env.Exists(ctx, c.env, path)) {
 			return &messages.DiagnosticsResult{}, nil
 		}
 	}

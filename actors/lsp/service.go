@@ -56,7 +56,10 @@ func (s *Service) Handler(caller *messages.Caller) *Handler {
 	h := &Handler{Service: s}
 	if !caller.GetBrief() && !lsproute.IsHomeOrAbove(s.env.Variables().Home(), caller.GetWorkspace()) {
 		table := s.current.Load().table
-		h.history = s.histories.Begin(s.env, history.Scope{Folder: caller.GetWorkspace(), Extensions: table.Extensions(), Configures: table.Configures})
+		h.history = s.histories.Begin(s.env, history.Scope{
+			Folder: caller.GetWorkspace(), Extensions: table.Extensions(),
+			Configures: func(path string) bool { return table.Configures(path) || table.Relates(path) },
+		})
 	}
 	return h
 }

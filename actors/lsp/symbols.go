@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -39,23 +40,29 @@ func (r request) searchEverywhere(ctx context.Context, query string) (*messages.
 	}
 	merged := &messages.SymbolsResult{Query: query}
 	asked := map[lsproute.Target]bool{}
-	var failures []error
+	var (
+		answered bool
+		failure  error
+	)
 	for _, s := range sources {
 		main := s.targets[0]
-		if asked[main] || main.Companion {
+		if asked[main] || main.Companion || main.Profile != nil && main.Profile.ServesData {
 			continue
 		}
 		asked[main] = true
 		found, err := ask[*messages.SymbolsResult](ctx, r, main, &messages.SymbolsRequest{FilePath: s.path, Query: query})
-		if err != nil {
-			failures = append(failures, err)
+		switch {
+		case err == nil:
+			answered = true
+		case messages.CodeOf(err) != messages.LSPUnsupported:
+			failure = cmp.Or(failure, err)
 			merged.Gaps = append(merged.Gaps, err.Error())
 		}
 		merged.Symbols = append(merged.Symbols, found.GetSymbols()...)
 		merged.Gaps = append(merged.Gaps, found.GetGaps()...)
 	}
-	if len(failures) > 0 && len(failures) == len(asked) {
-		return nil, failures[0]
+	if !answered && failure != nil {
+		return nil, failure
 	}
 	rank(merged)
 	return merged, ctx.Err()

@@ -17,10 +17,9 @@ type File struct{ Path, Text string }
 
 // Of returns the paths of the files that import a changed one, directly or
 // through others, nearest first. A changed file that was deleted has no text.
-func Of(changed, files []File) []string {
-	if slices.ContainsFunc(changed, declaresGlobals) {
-		return pathsOutside(files, changed)
-	}
+// A script with an import that is neither one of the files nor an installed
+// package may import anything, by an alias or a link, and comes after those.
+func Of(changed, files []File, installed func(importer, name string) bool) []string {
 	waiting := make([]importer, 0, len(files))
 	for _, f := range files {
 		if !slices.ContainsFunc(changed, func(c File) bool { return c.Path == f.Path }) {
@@ -31,36 +30,53 @@ func Of(changed, files []File) []string {
 	for _, c := range changed {
 		found = append(found, c.Path)
 	}
-	for i := 0; i < len(found); i++ {
-		names := namesOf(found[i])
+	next := 0
+	take := func(affected func(importer) bool) {
 		waiting = slices.DeleteFunc(waiting, func(candidate importer) bool {
-			imports := candidate.importsAny(names)
-			if imports {
+			taken := affected(candidate)
+			if taken {
 				found = append(found, candidate.Path)
 			}
-			return imports
+			return taken
 		})
 	}
-	return found[len(changed):]
-}
-
-func pathsOutside(files, changed []File) (paths []string) {
-	for _, f := range files {
-		if !slices.ContainsFunc(changed, func(c File) bool { return c.Path == f.Path }) {
-			paths = append(paths, f.Path)
+	spread := func() {
+		for ; next < len(found); next++ {
+			names := namesOf(found[next])
+			take(func(candidate importer) bool { return candidate.importsAny(names) })
 		}
 	}
-	return paths
+	spread()
+	if slices.ContainsFunc(changed, DeclaresGlobals) {
+		take(func(importer) bool { return true })
+	}
+	known := map[string]bool{}
+	for _, f := range slices.Concat(files, changed) {
+		names := namesOf(f.Path)
+		for _, name := range slices.Concat(names.paths, names.words) {
+			known[name] = true
+		}
+	}
+	take(func(candidate importer) bool { return candidate.importsUnknown(known, installed) })
+	spread()
+	return found[len(changed):]
 }
 
 var (
 	scriptExtension = regexp.MustCompile(`(\.d)?\.[cm]?[jt]sx?$`)
 	specifier       = regexp.MustCompile(`^(?:from|import|require|path=)\s*\(?\s*["']([^"'\n]+)["']`)
-	moduleSyntax    = regexp.MustCompile(`(?m)^\s*(import|export)\b|\brequire\(|\bexports\b`)
+	packageName     = regexp.MustCompile(`^(@[^/]*/)?[^/]*`)
+	// notScripts are Node's own modules, and files that hold no code.
+	notScripts = regexp.MustCompile(`^(node|bun):|\.(json|css|scss|less|svg|png|jpe?g|html|md)$|` +
+		`^(assert|buffer|child_process|crypto|dns|events|fs|https?|module|net|os|path|process|readline|stream|tls|tty|url|util|vm|worker_threads|zlib)$`)
+	moduleSyntax = regexp.MustCompile(`(?m)^\s*(import|export)\b|\brequire\(|\bexports\b`)
 )
 
-// declaresGlobals reports whether a script can be used with no import.
-func declaresGlobals(f File) bool {
+// DeclaresGlobals reports whether a file can be used with no import.
+func DeclaresGlobals(f File) bool {
+	if ext := path.Ext(f.Path); ext == ".lua" || ext == ".php" {
+		return true
+	}
 	return scriptExtension.MatchString(f.Path) && f.Text != "" &&
 		(!moduleSyntax.MatchString(f.Text) || strings.Contains(f.Text, "declare global") || strings.Contains(f.Text, "declare module"))
 }
@@ -99,6 +115,8 @@ type importer struct {
 	File
 	isScript bool
 	imported names
+	// packages has the package that each of imported.words would be in.
+	packages []string
 }
 
 func newImporter(f File) importer {
@@ -117,10 +135,20 @@ func newImporter(f File) importer {
 				i.imported.paths = append(i.imported.paths, path.Join(path.Dir(filepath.ToSlash(f.Path)), bare))
 			} else {
 				i.imported.words = append(i.imported.words, strings.TrimLeft(path.Base(bare), "@#~$"))
+				i.packages = append(i.packages, packageName.FindString(bare))
 			}
 		}
 	}
 	return i
+}
+
+func (i importer) importsUnknown(known map[string]bool, installed func(importer, name string) bool) bool {
+	for n, word := range i.imported.words {
+		if name := i.packages[n]; !known[word] && !notScripts.MatchString(name) && !notScripts.MatchString(word) && !installed(i.Path, name) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(i.imported.paths, func(p string) bool { return !known[p] && !notScripts.MatchString(p) })
 }
 
 func (i importer) importsAny(n names) bool {

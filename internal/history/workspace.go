@@ -87,7 +87,7 @@ func (w *workspace) list(ctx context.Context) error {
 		w.sources = make(map[string]*extent, len(found))
 	}
 	for _, path := range found {
-		if _, known := w.sources[path]; !known && (w.looksLikeSource(path) || w.scope.Configures(path)) {
+		if _, known := w.sources[path]; !known && w.follows(path) {
 			w.sources[path] = nil
 		}
 	}
@@ -99,12 +99,12 @@ func (w *workspace) catchUp(ctx context.Context) error {
 	changes, err := w.watch.Sync(ctx)
 	changes = slices.DeleteFunc(changes, func(c watch.Change) bool { return paths.IsInstalled(c.Path) })
 	// Only a listing can say whether git ignores a new file.
-	if err == nil && slices.ContainsFunc(changes, func(c watch.Change) bool { return c.Op == watch.Created && w.looksLikeSource(c.Path) }) {
+	if err == nil && slices.ContainsFunc(changes, func(c watch.Change) bool { return c.Op == watch.Created && w.follows(c.Path) }) {
 		err = w.list(context.WithoutCancel(ctx))
 	}
 	for _, change := range changes {
 		copied, isSource := w.sources[change.Path]
-		if !isSource && !w.scope.Configures(change.Path) {
+		if !isSource {
 			continue
 		}
 		for h := range w.histories {
@@ -112,15 +112,14 @@ func (w *workspace) catchUp(ctx context.Context) error {
 				h.pasts[change.Path] = past{existed: change.Op != watch.Created, copy: copied}
 			}
 		}
+		w.sources[change.Path] = nil
 		if change.Op == watch.Deleted {
 			delete(w.sources, change.Path)
-		} else if isSource {
-			w.sources[change.Path] = nil
 		}
 	}
 	return err
 }
 
-func (w *workspace) looksLikeSource(path string) bool {
-	return len(w.scope.Extensions) == 0 || slices.Contains(w.scope.Extensions, strings.ToLower(filepath.Ext(path)))
+func (w *workspace) follows(path string) bool {
+	return len(w.scope.Extensions) == 0 || slices.Contains(w.scope.Extensions, strings.ToLower(filepath.Ext(path))) || w.scope.Configures(path)
 }

@@ -20,6 +20,14 @@ func At(text string, offset int) string {
 	return text[start:end]
 }
 
+// IsValid reports whether a text is one identifier.
+func IsValid(text string) bool {
+	for _, first := range In(text) {
+		return first == text
+	}
+	return false
+}
+
 // All yields the offset of each occurrence of name that is not part of a longer
 // identifier. Macros and templates put "$" before names, so it does not make one longer.
 func All(text, name string) iter.Seq[int] {

@@ -144,6 +144,17 @@ func (s *Server) Configures(path string) bool {
 		s.Profile != nil && s.Profile.Rules.Restarts(path)
 }
 
+// Relates reports whether the server may read a file as data, or by inclusion.
+// One that may read any file at all singles out none.
+func (s *Server) Relates(path string) bool {
+	return s.Profile != nil && s.Profile.Rules.Relates(path) && !slices.Contains(s.Profile.Rules.Related, "*")
+}
+
+// Relates reports whether any server may.
+func (t *Table) Relates(path string) bool {
+	return slices.ContainsFunc(t.servers, func(s *Server) bool { return s.Relates(path) })
+}
+
 // Configures reports whether a file holds settings of any server's.
 func (t *Table) Configures(path string) bool {
 	return slices.ContainsFunc(t.servers, func(s *Server) bool { return s.Configures(path) })

@@ -61,6 +61,9 @@ func (r Rules) Restarts(path string) bool {
 	return !strings.Contains(path, "/node_modules/") && matchesAny(r.RestartOn, path)
 }
 
+// Relates reports whether path is one of Related.
+func (r Rules) Relates(path string) bool { return matchesAny(r.Related, filepath.Base(path)) }
+
 // Saves is a choice of Rules.
 type Saves int
 
@@ -264,7 +267,7 @@ func (m *Mirror) needsRestart(path string) bool {
 
 func (m *Mirror) matters(path string) bool {
 	return m.IsSource(path) || m.documents[path] != nil ||
-		matchesAny(m.rules.Related, filepath.Base(path)) || m.options.Client.Watches(path)
+		m.rules.Relates(path) || m.options.Client.Watches(path)
 }
 
 func (m *Mirror) deliver(ctx context.Context, found []watch.Change) []Change {

@@ -50,7 +50,7 @@ var biome = &Profile{
 		// It lints at once on a save with text, and otherwise after 250 ms.
 		Saves: mirror.SaveWithText,
 	},
-	Previews: always,
+	Previews: ifOnDisk,
 	Strategy: func(s *Server) Strategy { return &biomeStrategy{puller: puller{s}} },
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
-	"github.com/toolkeeper-dev/toolkeeper/internal/identifier"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
@@ -55,7 +54,7 @@ var clangd = &Profile{
 	},
 	EditCommands: []string{"clangd.applyFix", "clangd.applyTweak", "clangd.applyRename"},
 	// It reads headers from the disk.
-	Previews: func(path string) bool { return !isHeader(path) },
+	Previews: func(path string, _ bool) bool { return !isHeader(path) },
 	Strategy: func(s *Server) Strategy { return &clangdStrategy{puller: puller{s}} },
 }
 
@@ -135,38 +134,26 @@ func (c *clangdStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) 
 // compiled as different languages share a declaration, but clangd's index takes
 // it for two.
 func (c *clangdStrategy) refusePartial(ctx context.Context, v *mirror.Visit, r Rename, edit lspclient.WorkspaceEdit, left []string) error {
-	declared := func(d *mirror.Document, offset int) (targets lspclient.Locations, err error) {
-		err = c.Request(ctx, protocol.MethodTextDocumentDeclaration, at(d, offset), &targets)
-		return targets, err
+	missed, err := c.leftBehind(ctx, v, r.OldName, edit, left, func(_ *mirror.Document, targets lspclient.Locations) bool {
+		return len(targets) == 1 && renames(edit.Steps(), targets[0])
+	})
+	if err != nil {
+		return err
 	}
-	refusal := func(path string) error {
-		return messages.LSPServerError.Errorf("clangd's rename misses a use of %q in %s, so nothing was written; a compile_commands.json that covers these files would mend that",
-			r.OldName, c.name(path))
+	var origins lspclient.Locations
+	if err := c.Request(ctx, protocol.MethodTextDocumentDeclaration, at(r.Document, r.Offset), &origins); err != nil {
+		return err
 	}
-	origins, err := declared(r.Document, r.Offset)
-	if i := slices.IndexFunc(origins, func(o lspclient.Location) bool { return slices.Contains(left, string(o.File)) }); i >= 0 {
-		return refusal(string(origins[i].File))
-	}
-	for _, d := range openAll(ctx, v, left) {
-		for offset := range identifier.All(d.Text.Text, r.OldName) {
-			if err != nil {
-				return err
-			}
-			var targets []lspclient.Location
-			if !inComment(d.Text.Text, offset) { // where it would guess by the word alone
-				targets, err = declared(d, offset)
-			}
-			if len(targets) == 1 && renames(edit.Steps(), targets[0]) {
-				return refusal(d.Path)
-			}
+	for _, origin := range origins {
+		if slices.Contains(left, string(origin.File)) {
+			missed = append(missed, string(origin.File))
 		}
 	}
-	return err
-}
-
-func inComment(text string, offset int) bool {
-	line := text[strings.LastIndexByte(text[:offset], '\n')+1 : offset]
-	return strings.Contains(line, "//") || strings.LastIndex(text[:offset], "/*") > strings.LastIndex(text[:offset], "*/")
+	if len(missed) == 0 {
+		return nil
+	}
+	return messages.LSPServerError.Errorf("clangd's rename misses a use of %q in %s, so nothing was written; a compile_commands.json that covers these files would mend that",
+		r.OldName, c.name(missed[0]))
 }
 
 // isFileLocal reports whether no other file can name the symbol. Clang starts

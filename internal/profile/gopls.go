@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"go.lsp.dev/uri"
@@ -15,6 +17,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
+	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
 )
 
 var gopls = &Profile{
@@ -42,8 +45,13 @@ var gopls = &Profile{
 	},
 	ReadsClosed: true,
 	Previews:    always,
-	Strategy:    func(s *Server) Strategy { return &goplsStrategy{wholeProject: wholeProject{puller{s}}} },
+	Strategy: func(s *Server) Strategy {
+		return &goplsStrategy{wholeProject: wholeProject{puller{s}}, created: map[string]struct{}{}}
+	},
 }
+
+// maxLoadedOneByOne is about where a fresh start is quicker.
+const maxLoadedOneByOne = 32
 
 // goplsStrategy pulls: gopls answers a pull only after loading, with its
 // analyzers' findings, whether or not it has announced the capability. Its
@@ -51,6 +59,12 @@ var gopls = &Profile{
 type goplsStrategy struct {
 	wholeProject
 	modulesRead, modulesChanged atomic.Bool
+
+	mu sync.Mutex
+	// created are the files that gopls may not have loaded.
+	created map[string]struct{}
+	// otherBuilds lists the files that it does not check; nil if that may have changed.
+	otherBuilds []string
 }
 
 func (g *goplsStrategy) Changed(changes []mirror.Change) {
@@ -58,6 +72,42 @@ func (g *goplsStrategy) Changed(changes []mirror.Change) {
 		g.modulesRead.Store(false)
 		g.modulesChanged.Store(true)
 	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, change := range changes {
+		switch {
+		case change.Op == watch.Created && g.Mirror.IsSource(change.Path):
+			g.created[change.Path], g.otherBuilds = struct{}{}, nil
+		case change.Op == watch.Deleted:
+			delete(g.created, change.Path)
+			g.otherBuilds = nil
+		}
+	}
+}
+
+// loadCreated must precede any request about the whole project: gopls loads a new
+// package only when asked about one of its files, and leaves it out until then.
+func (g *goplsStrategy) loadCreated(ctx context.Context) error {
+	g.mu.Lock()
+	created := slices.Collect(maps.Keys(g.created))
+	g.mu.Unlock()
+	if len(created) > maxLoadedOneByOne {
+		return fmt.Errorf("%w: %d files are new", mirror.ErrStale, len(created))
+	}
+	for _, path := range created {
+		_, err := g.Pull(ctx, uri.File(path))
+		if _, refused := errors.AsType[*lspclient.Refusal](err); err != nil && !refused {
+			return err
+		}
+		g.mu.Lock()
+		delete(g.created, path)
+		g.mu.Unlock()
+	}
+	return nil
+}
+
+func (g *goplsStrategy) Index(ctx context.Context, _ *mirror.Visit, _ string) (string, error) {
+	return "", g.loadCreated(ctx)
 }
 
 func isModuleFile(path string) bool {
@@ -128,16 +178,13 @@ func (g *goplsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror
 }
 
 // diagnoseAll returns once gopls has pushed its final word on every package in
-// the build that holds a file.
-func (g *goplsStrategy) diagnoseAll(ctx context.Context, path string) error {
-	return g.Execute(ctx, nil, "gopls.diagnose_files", object{"Files": []any{uri.File(path)}})
-}
-
-// Sweep has the compiler's errors for every package, and the analyzers' findings
-// for those with an open file.
-func (g *goplsStrategy) Sweep(ctx context.Context, _ *mirror.Visit, anchor string) (map[string][]lspclient.Diagnostic, string, error) {
-	err := g.diagnoseAll(ctx, anchor)
-	return g.pushed(), "", err
+// the builds that hold these files.
+func (g *goplsStrategy) diagnoseAll(ctx context.Context, files ...string) error {
+	uris := make([]uri.URI, len(files))
+	for i, path := range files {
+		uris[i] = uri.File(path)
+	}
+	return g.Execute(ctx, nil, "gopls.diagnose_files", object{"Files": uris})
 }
 
 // explainOrphan says why a file belongs to no package. Only a push has the cause.

@@ -27,6 +27,9 @@ const maxOtherBuildFiles = 50
 // uses in files for other systems and in other modules; but it can say what each
 // identifier in such a file refers to.
 func (g *goplsStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
+	if err := g.loadCreated(ctx); err != nil {
+		return lspclient.WorkspaceEdit{}, nil, err
+	}
 	edit, err := g.requestRename(ctx, r)
 	if err != nil || len(edit.Steps()) == 0 || isLocal(r) {
 		return edit, nil, err
@@ -35,11 +38,12 @@ func (g *goplsStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (
 	if err != nil {
 		return edit, nil, err
 	}
+	isPackage := slices.ContainsFunc(edit.Steps(), func(step lspclient.Step) bool { return step.Kind == "rename" })
 	others := slices.DeleteFunc(untouched(slices.Concat(inside, outside), edit), func(path string) bool {
-		private := !token.IsExported(r.OldName) && filepath.Dir(path) != filepath.Dir(r.Document.Path)
+		private := !isPackage && !token.IsExported(r.OldName) && filepath.Dir(path) != filepath.Dir(r.Document.Path)
 		return private || ignoredByGo(paths.Relative(g.Surroundings, path)) || g.inSameBuild(ctx, path, r.Document.Path)
 	})
-	if len(others) > maxOtherBuildFiles {
+	if len(others) > maxOtherBuildFiles || isPackage {
 		return edit, others, nil
 	}
 	steps := edit.Steps()
@@ -63,6 +67,9 @@ func (g *goplsStrategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (
 func (g *goplsStrategy) Reach(ctx context.Context, _ *mirror.Visit, name string, uses bool) ([]string, error) {
 	if !uses {
 		return nil, nil
+	}
+	if err := g.loadCreated(ctx); err != nil {
+		return nil, err
 	}
 	inside, outside, err := g.mentions(ctx, name)
 	inside = slices.DeleteFunc(inside, func(path string) bool {
@@ -96,16 +103,6 @@ func (g *goplsStrategy) usesIn(ctx context.Context, d *mirror.Document, r Rename
 		}
 	}
 	return edits, complete, nil
-}
-
-// renames reports whether an edit touches the name at target. gopls may replace
-// only the letters that differ.
-func renames(steps []lspclient.Step, target lspclient.Location) bool {
-	return slices.ContainsFunc(steps, func(step lspclient.Step) bool {
-		return step.Document.File == target.File && slices.ContainsFunc(step.Edits, func(e lspclient.TextEdit) bool {
-			return e.Range != nil && e.Range.Touches(target.Range)
-		})
-	})
 }
 
 func identifiersNamed(d *mirror.Document, name string) (*ast.File, []*ast.Ident) {

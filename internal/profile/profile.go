@@ -49,11 +49,15 @@ type Profile struct {
 	PrivateTemp, PrivateHome bool
 	// Rules says how it is told of changes.
 	Rules mirror.Rules
+	// ServesData is set for markup and data, which a search for symbols skips.
+	ServesData bool
 	// ReadsClosed is set if it answers about a file that is not open.
 	ReadsClosed bool
 	// Previews reports whether it checks other files against a text that we show
 	// it for this one, and not the one on disk. Nil means that it does not.
-	Previews func(path string) bool
+	Previews func(path string, onDisk bool) bool
+	// TakesAnyName is set if it would rename a symbol to what is no identifier.
+	TakesAnyName bool
 	// FormatsByRange is set if a whole file must be asked for as a range.
 	FormatsByRange bool
 	// HiddenActions are the kinds of code action that only work in an editor.
@@ -173,7 +177,9 @@ func extensions(language string, exts ...string) []config.Extension {
 	return mapped
 }
 
-func always(string) bool { return true }
+func always(string, bool) bool { return true }
+
+func ifOnDisk(_ string, onDisk bool) bool { return onDisk }
 
 // object is a JSON object.
 type object = map[string]any

@@ -27,9 +27,10 @@ var pyright = &Profile{
 	Prepare:     findVirtualEnvironment,
 	PrivateTemp: true,
 	// It reloads settings on a timer, and installed packages up to a minute late.
-	Rules:    mirror.Rules{RestartOn: []string{"**/pyrightconfig.json", "**/pyproject.toml", "**/site-packages/**"}},
-	Previews: always,
-	Strategy: func(s *Server) Strategy { return &pyrightStrategy{puller: puller{s}} },
+	Rules:        mirror.Rules{RestartOn: []string{"**/pyrightconfig.json", "**/pyproject.toml", "**/site-packages/**"}},
+	TakesAnyName: true,
+	Previews:     ifOnDisk,
+	Strategy:     func(s *Server) Strategy { return &pyrightStrategy{puller: puller{s}} },
 }
 
 // findVirtualEnvironment shows pyright the project's packages. It would learn of

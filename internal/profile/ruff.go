@@ -19,7 +19,7 @@ var ruff = &Profile{
 	Roots:        []Marker{{Names: []string{"ruff.toml", ".ruff.toml", "pyproject.toml"}, Outermost: true}},
 	Rules:        mirror.Rules{Related: []string{"ruff.toml", ".ruff.toml", "pyproject.toml"}},
 	EditCommands: []string{"ruff.applyFormat", "ruff.applyAutofix", "ruff.applyOrganizeImports"},
-	Previews:     always,
+	Previews:     ifOnDisk,
 	Strategy:     func(s *Server) Strategy { return ruffStrategy{puller{s}} },
 }
 

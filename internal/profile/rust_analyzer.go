@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -198,7 +199,7 @@ func (r *rustStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.
 	case check.trouble != "" && (unlinked || !slices.ContainsFunc(found, lspclient.Diagnostic.IsError)):
 		return unconfirmed(found, "cargo check could not run: "+check.trouble), nil
 	case unlinked && len(checked) == 0:
-		return notChecked("no crate includes it; add a mod declaration"), nil
+		return notChecked("no crate includes it: it has no mod declaration, or one that cfg turns off"), nil
 	case slices.ContainsFunc(checked, lspclient.Diagnostic.IsError):
 		return confirmed(found), nil
 	}
@@ -209,8 +210,8 @@ func (r *rustStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.
 }
 
 // Sweep has what the compiler found; a crate behind one that fails has nothing.
-func (r *rustStrategy) Sweep(ctx context.Context, v *mirror.Visit, anchor string) (map[string][]lspclient.Diagnostic, string, error) {
-	check, _, err := r.check(ctx, v.Epoch, anchor)
+func (r *rustStrategy) Sweep(ctx context.Context, v *mirror.Visit, changed []string) (map[string][]lspclient.Diagnostic, string, error) {
+	check, _, err := r.check(ctx, v.Epoch, changed[0])
 	if err != nil {
 		return nil, "", err
 	}
@@ -244,7 +245,29 @@ func (r *rustStrategy) Rename(ctx context.Context, v *mirror.Visit, rename Renam
 	if trouble := r.state().trouble(); trouble != "" && !strings.Contains(r.state().Message, "cargo check failed") {
 		return lspclient.WorkspaceEdit{}, nil, messages.LSPServerError.Errorf("rust-analyzer has not loaded the whole project, so a rename could miss uses: %s", trouble)
 	}
-	return r.wholeProject.Rename(ctx, v, rename)
+	edit, unseen, err := r.wholeProject.Rename(ctx, v, rename)
+	if err != nil || !r.declaresItem(ctx, rename.OldName, edit) {
+		return edit, unseen, err
+	}
+	// Code that cfg turns off, and the bodies of macros, refer to nothing.
+	inside, _, err := r.mentions(ctx, rename.OldName)
+	if err != nil {
+		return edit, nil, err
+	}
+	left, err := r.leftBehind(ctx, v, rename.OldName, edit, inside, func(_ *mirror.Document, targets lspclient.Locations) bool { return len(targets) == 0 })
+	return edit, append(unseen, left...), err
+}
+
+// declaresItem tells an edit of something that other code can name from one of a
+// local variable.
+func (r *rustStrategy) declaresItem(ctx context.Context, name string, edit lspclient.WorkspaceEdit) bool {
+	files := edit.EditedFiles()
+	if len(files) != 1 {
+		return len(files) > 1
+	}
+	text, err := r.Mirror.Read(ctx, files[0])
+	item := regexp.MustCompile(`\b(pub(\(.*\))?|fn|struct|enum|trait|type|const|static|mod|macro_rules!)\s+` + regexp.QuoteMeta(name) + `\b`)
+	return err == nil && item.MatchString(text.Text)
 }
 
 // Move is refused where the server would answer with no edits, as if none were needed.

@@ -67,9 +67,9 @@ type Strategy interface {
 // Sweeper is a strategy whose server checks a whole project faster than we could
 // ask about the files that a change affects.
 type Sweeper interface {
-	// Sweep returns the project's files that have problems. Anchor is one that
-	// has changed, and may be gone.
-	Sweep(ctx context.Context, v *mirror.Visit, anchor string) (found map[string][]lspclient.Diagnostic, gap string, err error)
+	// Sweep returns the project's files that have problems. At least one file
+	// has changed, and it may be gone.
+	Sweep(ctx context.Context, v *mirror.Visit, changed []string) (found map[string][]lspclient.Diagnostic, gap string, err error)
 }
 
 // pushed returns the last push of each file that has problems.
@@ -84,7 +84,7 @@ func (s *Server) pushed() map[string][]lspclient.Diagnostic {
 // Report is the verdict on one document.
 type Report struct {
 	Diagnostics []lspclient.Diagnostic
-	// Status is one of the messages.Status values; Reason goes with all but confirmed.
+	// Status is one of the messages.Status values; Reason says why, or qualifies a confirmed list.
 	Status, Reason string
 }
 

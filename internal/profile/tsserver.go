@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/identifier"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
@@ -47,6 +50,8 @@ type tsserver struct {
 	fileArgument func(*mirror.Document) string
 	needsReload  atomic.Bool
 	reloading    *semaphore.Weighted
+	// settingsFaults holds, by folder, what is wrong with the project's tsconfig.
+	settingsFaults sync.Map
 }
 
 func newTsserver(s *Server, fileArgument func(*mirror.Document) string) *tsserver {
@@ -77,6 +82,7 @@ func (t *tsserver) Settle(ctx context.Context) error {
 	if !t.needsReload.Swap(false) {
 		return nil
 	}
+	t.settingsFaults.Clear()
 	err := t.Execute(ctx, nil, tsserverRequest, "reloadProjects", nil)
 	if err != nil {
 		t.needsReload.Store(true)
@@ -158,11 +164,59 @@ func (t *tsserver) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Docu
 			Message:  lspclient.Text(ts.Text),
 		})
 	}
-	return confirmed(diagnostics), nil
+	report := confirmed(diagnostics)
+	var err error
+	report.Reason, err = t.settingsFault(ctx, d)
+	return report, err
+}
+
+// settingsFault returns the first error in the tsconfig that a file is checked
+// by, or "". tsserver carries on without the settings that it cannot read.
+func (t *tsserver) settingsFault(ctx context.Context, d *mirror.Document) (string, error) {
+	if fault, known := t.settingsFaults.Load(filepath.Dir(d.Path)); known {
+		return fault.(string), nil
+	}
+	project, err := ask[struct {
+		Settings string `json:"configFileName"`
+	}](ctx, t, "projectInfo", object{"file": t.fileArgument(d), "needFileNameList": false})
+	var faults []tsDiagnostic
+	if err == nil && filepath.Ext(project.Settings) == ".json" {
+		faults, err = ask[[]tsDiagnostic](ctx, t, "semanticDiagnosticsSync", object{"file": project.Settings, "projectFileName": project.Settings})
+	}
+	if _, refused := errors.AsType[*lspclient.Refusal](err); err != nil && !refused {
+		return "", err
+	}
+	fault := ""
+	if len(faults) > 0 {
+		fault = t.name(paths.Canonical(project.Settings)) + " has an error: " + firstLine(faults[0].Text)
+	}
+	t.settingsFaults.Store(filepath.Dir(d.Path), fault)
+	return fault, nil
 }
 
 func (t *tsserver) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
-	return t.renameWithin(ctx, v, r, t.Reach)
+	return t.renameScript(ctx, v, r, t.Reach)
+}
+
+// renameScript also names the files that take the symbol by require, which
+// TypeScript's rename does not always follow.
+func (s *Server) renameScript(ctx context.Context, v *mirror.Visit, r Rename, reach reacher) (lspclient.WorkspaceEdit, []string, error) {
+	edit, unseen, err := s.renameWithin(ctx, v, r, reach)
+	if err != nil || len(edit.Steps()) == 0 {
+		return edit, unseen, err
+	}
+	requiring, err := s.Env.Find(ctx, env.Query{Folder: s.Root, Extensions: []string{".js", ".cjs", ".jsx"}, Text: "require("})
+	if err != nil {
+		return edit, nil, err
+	}
+	requiring = slices.DeleteFunc(untouched(requiring, edit), func(path string) bool {
+		text, err := s.Mirror.Read(ctx, path)
+		return err != nil || identifier.Index(text.Text, r.OldName) < 0
+	})
+	left, err := s.leftBehind(ctx, v, r.OldName, edit, requiring, func(_ *mirror.Document, targets lspclient.Locations) bool {
+		return slices.ContainsFunc(targets, func(target lspclient.Location) bool { return renames(edit.Steps(), target) })
+	})
+	return edit, append(unseen, left...), err
 }
 
 func (t *tsserver) Reach(ctx context.Context, v *mirror.Visit, name string, uses bool) ([]string, error) {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 )
 
@@ -24,9 +25,16 @@ var typescript7 = &Profile{
 		launch.Configuration = object{"typescript": object{"disableAutomaticTypeAcquisition": true}}
 		return nil
 	},
-	Rules:    mirror.Rules{Related: []string{"*.json"}},
-	Previews: always,
-	Strategy: func(s *Server) Strategy { return puller{s} },
+	Rules:        mirror.Rules{Related: []string{"*.json"}},
+	TakesAnyName: true,
+	Previews:     ifOnDisk,
+	Strategy:     func(s *Server) Strategy { return typescript7Strategy{puller{s}} },
+}
+
+type typescript7Strategy struct{ puller }
+
+func (t typescript7Strategy) Rename(ctx context.Context, v *mirror.Visit, r Rename) (lspclient.WorkspaceEdit, []string, error) {
+	return t.renameScript(ctx, v, r, t.Reach)
 }
 
 // isNativeTsc rejects the tsc of earlier versions, which has no server in it and

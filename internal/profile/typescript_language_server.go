@@ -40,6 +40,7 @@ var typescriptLanguageServer = &Profile{
 	Rules:          tsserverRules,
 	EditCommands:   append([]string{"_typescript.applyRefactoring", "_typescript.organizeImports"}, tsserverEditCommands...),
 	EditorRequests: []string{"_typescript.rename"},
+	TakesAnyName:   true,
 	Previews:       always,
 	Strategy: func(s *Server) Strategy {
 		return newTsserver(s, func(d *mirror.Document) string { return string(d.URI) })

@@ -13,6 +13,7 @@ var vscodeCSS = &Profile{
 	Args:       []string{"--stdio"},
 	Aliases:    []string{"vscode-css-languageserver"},
 	Install:    vscodeServers,
+	ServesData: true,
 	Extensions: slices.Concat[[]config.Extension](extensions("css", ".css"), extensions("scss", ".scss"), extensions("less", ".less")),
 	Prepare: func(_ context.Context, launch *Launch) error {
 		launch.InitializationOptions = object{"provideFormatter": true}

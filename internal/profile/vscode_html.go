@@ -13,6 +13,7 @@ var vscodeHTML = &Profile{
 	Args:       []string{"--stdio"},
 	Aliases:    []string{"vscode-html-languageserver"},
 	Install:    vscodeServers,
+	ServesData: true,
 	Extensions: extensions("html", ".html", ".htm"),
 	Prepare: func(_ context.Context, launch *Launch) error {
 		launch.InitializationOptions = object{"provideFormatter": true}

@@ -21,6 +21,7 @@ var vscodeJSON = &Profile{
 	Args:       []string{"--stdio"},
 	Aliases:    []string{"vscode-json-languageserver"},
 	Install:    vscodeServers,
+	ServesData: true,
 	Extensions: slices.Concat[[]config.Extension](extensions("json", ".json"), extensions("jsonc", ".jsonc")),
 	Prepare: func(_ context.Context, launch *Launch) error {
 		launch.InitializationOptions = object{"provideFormatter": true, "handledSchemaProtocols": []string{"file"}}

@@ -31,6 +31,7 @@ var vtsls = &Profile{
 	Rules:         tsserverRules,
 	HiddenActions: []string{"refactor.move.file"},
 	EditCommands:  append([]string{"_typescript.didApplyRefactoring"}, tsserverEditCommands...),
+	TakesAnyName:  true,
 	Previews:      always,
 	// Its own range for a whole file ends past the last line, which tsserver
 	// refuses in a file that it had loaded before we opened it.

@@ -22,6 +22,7 @@ var yamlLanguageServer = &Profile{
 	Args:       []string{"--stdio"},
 	ServerInfo: "yaml-language-server",
 	Install:    Install{NPM: []string{"yaml-language-server@2.0.0"}},
+	ServesData: true,
 	Extensions: extensions("yaml", ".yaml", ".yml"),
 	Prepare: func(_ context.Context, launch *Launch) error {
 		launch.Configuration = object{"yaml": object{

@@ -39,7 +39,7 @@ func (v *diagnosticsView) drawCoverage(p *page) {
 	case complete:
 		p.put(Good, "nothing new")
 	default:
-		p.put(Warning, "incomplete; nothing new so far")
+		p.put(Warning, "incomplete; nothing new in what was checked")
 	}
 
 	p.put(Plain, ". Checked ", counted(len(coverage.GetChanged()), "changed file"), " (", someOf(coverage.GetChanged()), ")")
