@@ -104,6 +104,9 @@ func compareBoots(bare, ours *harness.Profile) error {
 	show("boot without the plugin", times[bare][1:])
 	show("boot with it", times[ours][1:])
 	show("added to boot", added[1:])
+	// Other work on the machine disturbs this figure least.
+	without, with := slices.Min(times[bare]), slices.Min(times[ours])
+	fmt.Fprintf(os.Stdout, "%-26s %d ms without, %d ms with\n", "fastest boot", without.Milliseconds(), with.Milliseconds())
 	return nil
 }
 
