@@ -196,7 +196,7 @@ type Location struct {
 	// Its line, trimmed.
 	Source string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
 	// The declaration that it is in, such as "Server.Close". For a callee or a
-	// type, its own name. Only the first lsp.maxSymbols locations have one.
+	// type, its own name. Only about the first 200 locations have one.
 	Enclosing     string `protobuf:"bytes,4,opt,name=enclosing,proto3" json:"enclosing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

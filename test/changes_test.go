@@ -140,6 +140,15 @@ func TestCreatedAndDeletedFilesCountAsChanges(t *testing.T) {
 	}
 }
 
+func TestAnUntidyModuleIsNotANewProblem(t *testing.T) {
+	a := goProject(t, rig.Files{
+		"go.mod":     goMod + "\nrequire example.com/lib v0.0.0\n\nreplace example.com/lib => ./lib\n",
+		"lib/go.mod": "module example.com/lib\n\ngo 1.22\n", "a.go": "package m\n",
+	}).connect("")
+	a.write(rig.Files{"a.go": "package m\n\nconst A = 1\n", "a_windows.go": "package m\n\nvar _ = A + nope\n"})
+	a.changes("new: 1 error. Checked 2 changed files", "a_windows.go: 1 error")
+}
+
 func TestProblemsOfUnknownAgeAreNotCalledNewOrOld(t *testing.T) {
 	need(t, "vtsls")
 	a := newProject(t, rig.Files{"tsconfig.json": "{}", "a.ts": "export function f(x) {}\n", "b.ts": "export function g(y) {}\n"}).connect(only("vtsls"))

@@ -18,6 +18,10 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
+// maxOutlined bounds the places that get an enclosing symbol, which takes a
+// request for each file.
+const maxOutlined = 200
+
 // direction is a value of NavigateRequest.To.
 type direction struct {
 	// method finds the places or, in a hierarchy, the item that step starts from.
@@ -127,7 +131,7 @@ func (s spot) describeLocations(ctx context.Context, found []lspclient.Location)
 			end++
 		}
 		files.Go(func() error {
-			return s.describeFile(ctx, found[start:end], described[start:end], start < s.limits.MaxSymbols)
+			return s.describeFile(ctx, found[start:end], described[start:end], start < maxOutlined)
 		})
 		first = end
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/dependents"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
+	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/internal/profile"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
@@ -19,11 +20,19 @@ import (
 // maxDependents bounds the files that one sweep asks about one by one.
 const maxDependents = 300
 
+// opener is a visit's Open or Peek.
+type opener func(ctx context.Context, path string) (*mirror.Document, error)
+
 func (c call) sweep(ctx context.Context, request *messages.Sweep) (*messages.DiagnosticsResult, error) {
+	open := c.visit.Open
+	if c.profile.SweepsClosed {
+		c.visit.CloseIdle()
+		open = c.visit.Peek
+	}
 	var present []string
 	for _, path := range request.GetChanged() {
 		// Opened first, so that a check of the whole project takes them in.
-		if _, err := c.visit.Open(ctx, path); messages.CodeOf(err) != messages.FSNotFound {
+		if _, err := open(ctx, path); messages.CodeOf(err) != messages.FSNotFound {
 			present = append(present, path)
 		}
 	}
@@ -31,7 +40,7 @@ func (c call) sweep(ctx context.Context, request *messages.Sweep) (*messages.Dia
 		return nil, err
 	}
 	if sweeper, sweeps := c.strategy.(profile.Sweeper); sweeps {
-		return c.sweepProject(ctx, sweeper, request.GetChanged(), present)
+		return c.sweepProject(ctx, sweeper, open, request.GetChanged(), present)
 	}
 
 	affected, err := c.affected(ctx, request)
@@ -42,18 +51,18 @@ func (c call) sweep(ctx context.Context, request *messages.Sweep) (*messages.Dia
 	if left := affected[coverage.GetDependents():]; len(left) > 0 {
 		coverage.Gaps = []string{fmt.Sprintf("%d more files that may be affected, from %s on; check their folder", len(left), c.name(left[0]))}
 	}
-	verdicts, err := c.diagnoseEach(ctx, append(present, affected[:coverage.GetDependents()]...))
+	verdicts, err := c.diagnoseEach(ctx, open, append(present, affected[:coverage.GetDependents()]...))
 	return &messages.DiagnosticsResult{Files: verdicts, Coverage: coverage}, err
 }
 
-func (c call) sweepProject(ctx context.Context, sweeper profile.Sweeper, changed, present []string) (*messages.DiagnosticsResult, error) {
+func (c call) sweepProject(ctx context.Context, sweeper profile.Sweeper, open opener, changed, present []string) (*messages.DiagnosticsResult, error) {
 	result := &messages.DiagnosticsResult{Coverage: &messages.Coverage{Projects: []string{c.name(c.target.Root)}}}
 	var (
 		both  crew.Group
 		found map[string][]lspclient.Diagnostic
 		gap   string
 	)
-	both.Go(func() (err error) { result.Files, err = c.diagnoseEach(ctx, present); return err })
+	both.Go(func() (err error) { result.Files, err = c.diagnoseEach(ctx, open, present); return err })
 	both.Go(func() (err error) { found, gap, err = sweeper.Sweep(ctx, c.visit, changed); return err })
 	if err := both.Wait(); err != nil {
 		return nil, err
@@ -62,7 +71,11 @@ func (c call) sweepProject(ctx context.Context, sweeper profile.Sweeper, changed
 		result.Coverage.Gaps = []string{gap}
 	}
 	for _, path := range slices.Sorted(maps.Keys(found)) {
-		if text, err := c.mirror.Read(ctx, path); err == nil && !slices.Contains(present, path) {
+		// Of files such as go.mod only errors count, and not advice on tidiness.
+		if slices.Contains(present, path) || !c.mirror.IsSource(path) && !slices.ContainsFunc(found[path], lspclient.Diagnostic.IsError) {
+			continue
+		}
+		if text, err := c.mirror.Read(ctx, path); err == nil {
 			result.Files = append(result.Files, &messages.FileDiagnostics{
 				Path: c.name(path), Status: messages.StatusConfirmed, Servers: []string{c.target.ID}, Diagnostics: describeAll(text, found[path]),
 			})
@@ -112,7 +125,7 @@ func (c call) isInstalled(ctx context.Context) func(importer, name string) bool 
 }
 
 // diagnoseEach returns a verdict for each file, on a settled server.
-func (c call) diagnoseEach(ctx context.Context, files []string) ([]*messages.FileDiagnostics, error) {
+func (c call) diagnoseEach(ctx context.Context, open opener, files []string) ([]*messages.FileDiagnostics, error) {
 	verdicts := make([]*messages.FileDiagnostics, len(files))
 	var checks crew.Group
 	checks.SetLimit(filesAtOnce)
@@ -121,7 +134,8 @@ func (c call) diagnoseEach(ctx context.Context, files []string) ([]*messages.Fil
 	for i, path := range files {
 		verdicts[i] = &messages.FileDiagnostics{Path: c.name(path), Servers: []string{c.target.ID}}
 		var err error
-		if calls[i], err = c.about(ctx, path); err != nil {
+		calls[i] = c
+		if calls[i].document, err = open(ctx, path); err != nil {
 			verdicts[i].Status, verdicts[i].Reason = messages.StatusNotChecked, err.Error()
 		}
 	}
@@ -145,12 +159,13 @@ func (c call) recollect(ctx context.Context, request *messages.Recollection) (*m
 			return &messages.DiagnosticsResult{}, nil
 		}
 	}
+	sources := slices.DeleteFunc(slices.Clone(request.GetPaths()), func(path string) bool { return !c.mirror.IsSource(path) })
 	for path, text := range request.GetTexts() {
 		c.visit.Preview(path, text)
 	}
 	if err := c.strategy.Settle(ctx); err != nil {
 		return nil, err
 	}
-	verdicts, err := c.diagnoseEach(ctx, request.GetPaths())
+	verdicts, err := c.diagnoseEach(ctx, c.visit.Open, sources)
 	return &messages.DiagnosticsResult{Files: verdicts}, err
 }

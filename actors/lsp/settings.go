@@ -35,7 +35,7 @@ func newSettings(table *lsproute.Table, limits *config.LSP) *settings {
 func edition(entry config.Server, limits *config.LSP) string {
 	entry.FileGlobs, entry.ProjectMarkers = nil, nil // they only route
 	// An entry holds nothing that JSON cannot.
-	encoded, _ := json.Marshal([]any{entry, limits.MaxDocumentBytes, limits.IdleTimeoutMs, limits.MaxMemoryMB, limits.MaxSymbols})
+	encoded, _ := json.Marshal([]any{entry, limits.MaxDocumentBytes, limits.IdleTimeoutMs, limits.MaxMemoryMB})
 	return fmt.Sprintf("%.6x", sha256.Sum256(encoded))
 }
 

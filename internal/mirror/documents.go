@@ -21,8 +21,9 @@ const maxOpenDocuments = 64
 // Document is one version of an open file. It never changes.
 type Document struct {
 	*Text
-	Path    string
-	URI     uri.URI
+	Path string
+	URI  uri.URI
+	// Version is 0 if the file was only peeked at.
 	Version int32
 	// Sent is when this version was sent, and PushesBefore the client's PushCount then.
 	Sent         time.Time
@@ -166,14 +167,14 @@ func (m *Mirror) byAge() []*entry {
 	return slices.SortedFunc(maps.Values(m.documents), func(a, b *entry) int { return a.lastUsed - b.lastUsed })
 }
 
-// trim closes the least recently used documents that no call is using.
-func (m *Mirror) trim() {
-	if len(m.documents) <= maxOpenDocuments {
+// trim closes the least recently used documents that no call is using, down to keep.
+func (m *Mirror) trim(keep int) {
+	if len(m.documents) <= keep {
 		return
 	}
 	var events []protocol.FileEvent
 	for _, e := range m.byAge() {
-		if len(m.documents) > maxOpenDocuments && e.visitors == 0 {
+		if len(m.documents) > keep && e.visitors == 0 {
 			m.close(e.Path)
 			// What the server cached from the disk may predate the text that we sent.
 			events = append(events, protocol.FileEvent{URI: e.URI, Type: protocol.FileChangeTypeChanged})

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"go.lsp.dev/uri"
+
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/textfile"
 	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
@@ -45,7 +47,7 @@ func (v *Visit) End(ctx context.Context) {
 	for _, e := range v.held {
 		e.visitors--
 	}
-	v.trim()
+	v.trim(maxOpenDocuments)
 }
 
 // Open returns a file as the server now has it. The file is read even if no
@@ -71,6 +73,23 @@ func (v *Visit) Open(ctx context.Context, path string) (*Document, error) {
 	e.visitors++
 	v.held = append(v.held, e)
 	return e.Document, nil
+}
+
+// CloseIdle closes every document that no call is using.
+func (v *Visit) CloseIdle() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.trim(0)
+}
+
+// Peek is Open for a server that reads the file itself. It opens only one with a
+// byte order mark, whose columns we could not be sure of.
+func (v *Visit) Peek(ctx context.Context, path string) (*Document, error) {
+	text, err := v.Read(ctx, path)
+	if err != nil || text.BOM || v.IsOpen(path) {
+		return v.Open(ctx, path)
+	}
+	return &Document{Text: text, Path: path, URI: uri.File(path)}, nil
 }
 
 // Outdated reports whether another file has changed since a document was opened.

@@ -28,7 +28,13 @@ var gopls = &Profile{
 	Extensions: extensions("go", ".go"),
 	Roots:      []Marker{{Names: []string{"go.work"}}, {Names: []string{"go.mod"}}},
 	Prepare: func(_ context.Context, launch *Launch) error {
-		launch.Configuration = object{"gopls": object{"symbolScope": "workspace", "linksInHover": false}}
+		launch.Configuration = object{"gopls": object{
+			"symbolScope":  "workspace",
+			"linksInHover": false,
+			// By default it checks the whole workspace a second after each change,
+			// for pushes that we do not use.
+			"diagnosticsDelay": "24h",
+		}}
 		return nil
 	},
 	Rules: mirror.Rules{
@@ -43,8 +49,9 @@ var gopls = &Profile{
 		"gopls.add_import", "gopls.add_test", "gopls.apply_fix", "gopls.change_signature",
 		"gopls.extract_to_new_file", "gopls.modify_tags", "gopls.move_type",
 	},
-	ReadsClosed: true,
-	Previews:    always,
+	SweepsClosed: true,
+	ReadsClosed:  true,
+	Previews:     always,
 	Strategy: func(s *Server) Strategy {
 		return &goplsStrategy{wholeProject: wholeProject{puller{s}}, created: map[string]struct{}{}}
 	},
@@ -161,13 +168,21 @@ func (g *goplsStrategy) localModules(ctx context.Context) []string {
 	return folders
 }
 
-func (g *goplsStrategy) Diagnose(ctx context.Context, _ *mirror.Visit, d *mirror.Document) (Report, error) {
+func (g *goplsStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.Document) (Report, error) {
 	if strings.Contains(d.Text.Text, "//go:embed ") && g.Mirror.Reshaped(filepath.Dir(d.Path)) {
 		// It matches these patterns only when it loads the package.
 		return Report{}, fmt.Errorf("%w: files that %s may embed have come or gone", mirror.ErrStale, g.name(d.Path))
 	}
 	diagnostics, err := g.Pull(ctx, d.URI)
 	if refusal, ok := errors.AsType[*lspclient.Refusal](err); ok && strings.Contains(refusal.Message, "no package metadata") {
+		if d.Version == 0 {
+			// It loads the build for another system only for a file that is open.
+			opened, err := v.Open(ctx, d.Path)
+			if err != nil {
+				return Report{}, err
+			}
+			return g.Diagnose(ctx, v, opened)
+		}
 		if g.modulesChanged.Load() {
 			// It does not try such a file again when a broken go.mod is mended.
 			return Report{}, fmt.Errorf("%w: go.mod or go.work changed", mirror.ErrStale)

@@ -16,8 +16,8 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 )
 
-// Sweep has the compiler's errors for every package, and the analyzers' findings
-// for those with an open file.
+// Sweep has the compiler's errors for every package. Analyzers, which cost as
+// much again, run only for those with an open file.
 func (g *goplsStrategy) Sweep(ctx context.Context, _ *mirror.Visit, changed []string) (map[string][]lspclient.Diagnostic, string, error) {
 	if err := g.loadCreated(ctx); err != nil {
 		return nil, "", err

@@ -53,6 +53,8 @@ type Profile struct {
 	ServesData bool
 	// ReadsClosed is set if it answers about a file that is not open.
 	ReadsClosed bool
+	// SweepsClosed is set if it checks a whole project faster with no file open.
+	SweepsClosed bool
 	// Previews reports whether it checks other files against a text that we show
 	// it for this one, and not the one on disk. Nil means that it does not.
 	Previews func(path string, onDisk bool) bool
