@@ -39,17 +39,14 @@ func (t table) head() {
 	t.row(slices.Repeat([]string{"---"}, len(titles))...)
 }
 
-// compare prints a row. The times are of right answers only. A side that left
-// half the questions without one is taken to need the bound, and no more.
+// compare prints a row. The times are of right answers only.
 func (t table) compare(measure, subject string, ours, theirs *samples, g goal) {
 	ratio, holds := "", false
 	// A floor that fails proves nothing.
 	if !ours.mostlyNever() && (theirs.name != rawName || !theirs.mostlyNever()) {
-		against := answerBound
+		against := theirs.needs()
 		if theirs.mostlyNever() {
 			ratio = "< "
-		} else {
-			against = theirs.median()
 		}
 		ratio += fmt.Sprintf("%.3g", float64(ours.median())/float64(against))
 		holds = len(ours.wrong) == 0 && (g.limit == nil || ours.median() <= g.limit(against))
@@ -62,6 +59,15 @@ func (t table) compare(measure, subject string, ours, theirs *samples, g goal) {
 }
 
 func (s *samples) mostlyNever() bool { return s.never >= len(s.times) }
+
+// needs is the median, or the bound for a side that left half the questions
+// without a right answer.
+func (s *samples) needs() time.Duration {
+	if s.mostlyNever() {
+		return answerBound
+	}
+	return s.median()
+}
 
 func (s *samples) summary() string {
 	if len(s.times) == 0 {

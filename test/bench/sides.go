@@ -62,7 +62,7 @@ func (b *bench) jsonFile(name string, value any) string {
 	return path
 }
 
-// only returns a configuration that leaves one built-in server, as the raw client has.
+// only returns a configuration like the raw client's: one server, and whole lists of symbols.
 func (b *bench) only(server string) string {
 	must(b.Server(server))
 	others := object{}
@@ -71,7 +71,7 @@ func (b *bench) only(server string) string {
 			others[p.Name] = object{"disabled": true}
 		}
 	}
-	return b.jsonFile(server, object{"lsp": object{"servers": others}})
+	return b.jsonFile(server, object{"lsp": object{"servers": others, "maxSymbols": 1000}})
 }
 
 func (b *bench) ours(w *workspace, server, config string, args rig.Args) *side {

@@ -46,7 +46,7 @@ func (b *bench) warmOn(p *project, server string) {
 	if b.slowPeers && p.published() != "" && (server == "gopls" || server == typescriptLanguageServer) {
 		for _, start := range []func(*project, string) *side{b.cclsp, b.lsmcp} {
 			peer := b.oneCycle(start(p, server))
-			if !peer.mostlyNever() && !raw.mostlyNever() && nearRaw.limit(raw.median()) > peer.median()/10 {
+			if !raw.mostlyNever() && nearRaw.limit(raw.median()) > peer.needs()/10 {
 				row(peer, goal{"no room for 0.1 ×, so raw's goal", func(time.Duration) time.Duration { return nearRaw.limit(raw.median()) }})
 			} else {
 				row(peer, atMost(0.1))
