@@ -125,6 +125,12 @@ func TestALongListKeepsTheNearestAndSaysWhatWasCut(t *testing.T) {
 	a.call("lsp_navigate", navigate("use/use.go", "m.Square", "references"), "3 references\nuse/use.go", "1 more reference not shown (maxSymbols), in shape.go")
 }
 
+func TestALongOutlineLosesItsDeepestLevelFirst(t *testing.T) {
+	need(t, "vtsls")
+	newProject(t, rig.Files{"a.ts": "function first() { const a = 1, b = 2; }\nfunction last() {}\n"}).connect("lsp: {maxSymbols: 3}").
+		call("lsp_symbols", rig.Args{"file_path": "a.ts"}, "a 1:26 (in first)\n  function last 2:10\n  … 1 more symbol")
+}
+
 func TestMovingAScriptRewritesItsImports(t *testing.T) {
 	for _, server := range []string{"vtsls", "typescript-language-server", "typescript"} {
 		t.Run(server, func(t *testing.T) {

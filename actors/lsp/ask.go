@@ -90,14 +90,14 @@ type answer[Reply any] struct {
 // askAll asks the servers at once. Each answer has its own error.
 func askAll[Reply proto.Message](ctx context.Context, r request, targets []lsproute.Target, message proto.Message) ([]answer[Reply], error) {
 	answers := make([]answer[Reply], len(targets))
-	askOne := func(i int) error {
+	askOne := func(i int) {
 		answers[i].by = targets[i]
 		answers[i].reply, answers[i].err = ask[Reply](ctx, r, targets[i], message)
-		return nil
 	}
 	var others crew.Group
 	for i := 1; i < len(targets); i++ {
-		others.Go(func() error { return askOne(i) })
+		others.Go(func() error { askOne(i); return nil })
 	}
-	return answers, cmp.Or(askOne(0), others.Wait(), ctx.Err())
+	askOne(0)
+	return answers, cmp.Or(others.Wait(), ctx.Err())
 }

@@ -67,6 +67,8 @@ type server struct {
 	calls atomic.Int32
 	// used is set by each call, and cleared when memory has been measured.
 	used atomic.Bool
+
+	outlines outlines
 }
 
 const wholeGate = 1 << 20

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.lsp.dev/protocol"
 
@@ -69,6 +70,33 @@ func (c call) declarations(ctx context.Context, path string, text *mirror.Text) 
 		}
 	}
 	add(nil, symbols)
+	return all, err
+}
+
+// outlines keeps the declarations of files by the digest of their text, since
+// most of the files that a search leads to have not changed since the last.
+type outlines struct {
+	mu       sync.Mutex
+	byDigest map[string][]declaration
+}
+
+func (c call) cachedDeclarations(ctx context.Context, path string, text *mirror.Text) ([]declaration, error) {
+	key, cache := string(digest(text)), &c.outlines
+	cache.mu.Lock()
+	all, known := cache.byDigest[key]
+	cache.mu.Unlock()
+	if known {
+		return all, nil
+	}
+	all, err := c.declarations(ctx, path, text)
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if cache.byDigest == nil || len(cache.byDigest) > maxOutlined {
+		cache.byDigest = map[string][]declaration{}
+	}
+	if err == nil && len(all) > 0 {
+		cache.byDigest[key] = all
+	}
 	return all, err
 }
 

@@ -155,7 +155,7 @@ func (c call) describeFile(ctx context.Context, found []lspclient.Location, desc
 	text, unreadable := c.mirror.Read(ctx, path)
 	var outline []declaration
 	if unreadable == nil && withOutline {
-		outline, err = c.declarations(ctx, path, text)
+		outline, err = c.cachedDeclarations(ctx, path, text)
 	}
 	for i, place := range found {
 		described[i] = &messages.Location{Path: path, Position: unconverted(place.Range.Start)}

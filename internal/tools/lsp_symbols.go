@@ -1,6 +1,8 @@
 package tools
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -42,6 +44,22 @@ type symbolList struct {
 
 func (l symbolList) entries() int { return min(len(l.result.GetSymbols()), l.limit) }
 
+// outermost returns keep of the symbols, in their order. An outline loses its
+// deepest levels first, so that one function's locals do not hide the next.
+func (l symbolList) outermost(keep int) []*messages.Symbol {
+	all := l.result.GetSymbols()
+	order := make([]int, len(all))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(all[a].GetDepth(), all[b].GetDepth()) })
+	kept := make([]*messages.Symbol, keep)
+	for i, index := range slices.Sorted(slices.Values(order[:keep])) {
+		kept[i] = all[index]
+	}
+	return kept
+}
+
 func (l symbolList) draw(p *page, keep int) {
 	search := l.result.GetQuery() != ""
 	if search {
@@ -55,7 +73,7 @@ func (l symbolList) draw(p *page, keep int) {
 	} else {
 		p.line(Plain, ": ", counted(total, "symbol"))
 	}
-	for _, symbol := range l.result.GetSymbols()[:keep] {
+	for _, symbol := range l.outermost(keep) {
 		p.put(Plain, strings.Repeat("  ", 1+max(0, int(symbol.GetDepth()))))
 		p.put(Note, symbol.GetKind())
 		p.put(Plain, " ", symbol.GetName(), " ")
@@ -80,6 +98,6 @@ func (l symbolList) draw(p *page, keep int) {
 func (l symbolList) cut(keep, _ int) proto.Message {
 	cut := shallowCopy(l.result)
 	cut.Omitted += int32(len(cut.Symbols) - keep)
-	cut.Symbols = cut.Symbols[:keep:keep]
+	cut.Symbols = l.outermost(keep)
 	return cut
 }
