@@ -17,8 +17,9 @@ demo:
 test: servers harness
 	go test -race -timeout 30m ./...
 
-bench: servers
+bench: servers harness
 	go run ./test/bench $(ARGS)
+	$(if $(ARGS),,go run ./test/bench/plugin)
 
 # The tests' servers go in by the product's own installer, into a cache of their own.
 servers: build

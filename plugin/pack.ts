@@ -47,6 +47,7 @@ const executableFiles = platforms.map((platform) => {
 // pnpm drops the execute bit of files that are not listed, if it packs the folder again.
 writeFileSync(join(staged, 'package.json'), `${JSON.stringify({ ...manifest, publishConfig: { executableFiles } }, null, 2)}\n`)
 copyFileSync(join(source, 'cordis.patch.yml'), join(staged, 'cordis.patch.yml'))
+copyFileSync(join(checkout, 'LICENSE'), join(staged, 'LICENSE'))
 const tarball = execFileSync('npm', ['pack', '--silent', '--pack-destination', resolve(folder)], {
   cwd: staged,
   encoding: 'utf8',
