@@ -3,6 +3,8 @@
 package test
 
 import (
+	"fmt"
+	"os"
 	"sync"
 	"syscall"
 	"testing"
@@ -90,6 +92,46 @@ func TestAKilledCargoIsNotTakenForACleanCheck(t *testing.T) {
 	if files := must(rig.Snapshot(outside.dir)); len(files) != 1 {
 		t.Fatalf("cargo was never killed: %v", files)
 	}
+}
+
+func TestAKilledGoCommandIsNotNoticed(t *testing.T) {
+	p := goProject(t, rig.Files{"a.go": "package m\n"})
+	outside := newProject(t, rig.Files{"go": fmt.Sprintf(
+		"#!/bin/sh\ncase \"$*\" in *-deps=true*) rm \"$0.armed\" 2>/dev/null && kill -9 $$;; esac\nexec %q \"$@\"\n", must(stage.Program("go", "install Go")))})
+	outside.run("chmod", "+x", "go")
+	t.Setenv("PATH", outside.dir+":"+os.Getenv("PATH"))
+	a := p.connect("")
+	for _, step := range []struct{ text, want string }{
+		{"package m\n\nvar _ = nope\n", "undefined: nope"},
+		{"package m\n\nimport \"errors\"\n\nvar _ = errors.New\n", "no diagnostics"},
+	} {
+		outside.write(rig.Files{"go.armed": ""})
+		p.write(rig.Files{"a.go": step.text})
+		a.diagnose("a.go", step.want)
+		if files := must(rig.Snapshot(outside.dir)); len(files) != 1 {
+			t.Fatalf("go was never killed: %v", files)
+		}
+	}
+}
+
+func TestAKilledMacroServerIsNotNoticed(t *testing.T) {
+	need(t, "rust-analyzer")
+	a := newProject(t, rig.Files{
+		"Cargo.toml":     "[package]\nname = \"m\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nmac = { path = \"mac\" }\n",
+		"src/lib.rs":     "mac::same! { pub fn a() {} }\n",
+		"mac/Cargo.toml": "[package]\nname = \"mac\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\nproc-macro = true\n",
+		"mac/src/lib.rs": "use proc_macro::TokenStream;\n#[proc_macro]\npub fn same(t: TokenStream) -> TokenStream { t }\n",
+	}).connect("", "--trust")
+	a.diagnose("src/lib.rs", "no diagnostics")
+	killed := a.processes("proc-macro")
+	for _, p := range killed {
+		signal(p, syscall.SIGKILL)
+	}
+	if len(killed) == 0 {
+		t.Fatal("no macro server was running")
+	}
+	a.write(rig.Files{"src/lib.rs": "mac::same! { pub fn b() {} }\npub fn c() { b() }\n"})
+	a.diagnose("src/lib.rs", "no diagnostics")
 }
 
 // written counts the bytes that a process has written.

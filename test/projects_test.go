@@ -160,6 +160,20 @@ func TestTheWorkspacesTypeScriptNeedsTrust(t *testing.T) {
 	}
 }
 
+func TestAProjectsBuildScriptNeedsTrust(t *testing.T) {
+	need(t, "rust-analyzer")
+	p := newProject(t, rig.Files{"Cargo.toml": "[package]\nname = \"m\"\nversion = \"0.1.0\"\nedition = \"2021\"\n", "src/lib.rs": ""})
+	a := p.connect("")
+	a.diagnose("src/lib.rs", "no diagnostics")
+	p.write(rig.Files{"build.rs": "fn main() { std::fs::write(\"ran\", \"\").unwrap() }\n"})
+	a.fail("lsp_diagnostics", rig.Args{"file_path": "src/lib.rs"}, "LSP_COMMAND_NOT_FOUND", "build.rs", "--trust")
+	if _, err := os.Stat(p.path("ran")); err == nil {
+		t.Fatal("the build script ran without trust")
+	}
+	p.connect("", "--trust").diagnose("src/lib.rs", "no diagnostics")
+	p.wantFile("ran", "")
+}
+
 func TestAMissingServerLeavesOthersWorkingAndHeals(t *testing.T) {
 	gopls, bin := need(t, "gopls"), t.TempDir()
 	p := newProject(t, rig.Files{"go.mod": goMod, "a.go": "package m\n", "a.c": "int a;\n"})

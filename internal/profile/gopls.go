@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 	"golang.org/x/mod/modfile"
 
@@ -72,6 +74,14 @@ type goplsStrategy struct {
 	created map[string]struct{}
 	// otherBuilds lists the files that it does not check; nil if that may have changed.
 	otherBuilds []string
+}
+
+// Observe gives up on a gopls whose go command was killed: it would carry on with
+// the packages that it has, and call the rest missing.
+func (g *goplsStrategy) Observe(method string, params []byte) {
+	if method == protocol.MethodWindowLogMessage && bytes.Contains(params, []byte("signal: killed")) {
+		g.Abandon(errors.New("a go command that it ran was killed"))
+	}
 }
 
 func (g *goplsStrategy) Changed(changes []mirror.Change) {

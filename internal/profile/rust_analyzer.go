@@ -3,6 +3,7 @@ package profile
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -18,7 +19,6 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
 	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
-	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
 var rustAnalyzer = &Profile{
@@ -31,7 +31,10 @@ var rustAnalyzer = &Profile{
 		{Names: []string{"Cargo.toml"}, Containing: "[workspace"},
 		{Names: []string{"Cargo.toml", "rust-project.json"}},
 	},
-	Prepare: func(_ context.Context, launch *Launch) error {
+	Prepare: func(ctx context.Context, launch *Launch) error {
+		if err := refuseOwnBuildCode(ctx, launch); err != nil {
+			return err
+		}
 		settings := object{
 			// We start each check ourselves, so that none is cancelled by another.
 			"checkOnSave":  false,
@@ -60,6 +63,9 @@ var rustAnalyzer = &Profile{
 }
 
 const cargoTargetDir = "CARGO_TARGET_DIR"
+
+// Without that process, each macro is an error and what it generates is missing.
+var macroServerGone = regexp.MustCompile("proc-macro server for workspace `[^`]*` exited")
 
 // rustStrategy needs two proofs. The server's own analysis is complete once it
 // says that it is quiescent, but misses most errors. The rest come by push from
@@ -98,6 +104,9 @@ func (r *rustStrategy) Observe(method string, params []byte) {
 				r.loads++
 			}
 			r.status = status
+		}
+		if macroServerGone.MatchString(status.Message) {
+			r.Abandon(errors.New("its procedural macro server exited"))
 		}
 	case protocol.MethodProgress:
 		var p lspclient.ProgressParams
@@ -190,6 +199,9 @@ func (r *rustStrategy) Diagnose(ctx context.Context, v *mirror.Visit, d *mirror.
 		return Report{}, err
 	}
 	own, err := r.Pull(ctx, d.URI)
+	if err == nil && len(own) > 0 {
+		err = r.Ping(ctx) // word that the macro server has died follows the errors that it caused
+	}
 	if err != nil {
 		return Report{}, err
 	}
@@ -239,49 +251,4 @@ func mergeRust(checked, own []lspclient.Diagnostic) []lspclient.Diagnostic {
 		}
 	}
 	return found
-}
-
-func (r *rustStrategy) Rename(ctx context.Context, v *mirror.Visit, rename Rename) (lspclient.WorkspaceEdit, []string, error) {
-	if trouble := r.state().trouble(); trouble != "" && !strings.Contains(r.state().Message, "cargo check failed") {
-		return lspclient.WorkspaceEdit{}, nil, messages.LSPServerError.Errorf("rust-analyzer has not loaded the whole project, so a rename could miss uses: %s", trouble)
-	}
-	edit, unseen, err := r.wholeProject.Rename(ctx, v, rename)
-	if err != nil || !r.declaresItem(ctx, rename.OldName, edit) {
-		return edit, unseen, err
-	}
-	// Code that cfg turns off, and the bodies of macros, refer to nothing.
-	inside, _, err := r.mentions(ctx, rename.OldName)
-	if err != nil {
-		return edit, nil, err
-	}
-	left, err := r.leftBehind(ctx, v, rename.OldName, edit, inside, func(_ *mirror.Document, targets lspclient.Locations) bool { return len(targets) == 0 })
-	return edit, append(unseen, left...), err
-}
-
-// declaresItem tells an edit of something that other code can name from one of a
-// local variable.
-func (r *rustStrategy) declaresItem(ctx context.Context, name string, edit lspclient.WorkspaceEdit) bool {
-	files := edit.EditedFiles()
-	if len(files) != 1 {
-		return len(files) > 1
-	}
-	text, err := r.Mirror.Read(ctx, files[0])
-	item := regexp.MustCompile(`\b(pub(\(.*\))?|fn|struct|enum|trait|type|const|static|mod|macro_rules!)\s+` + regexp.QuoteMeta(name) + `\b`)
-	return err == nil && item.MatchString(text.Text)
-}
-
-// Move is refused where the server would answer with no edits, as if none were needed.
-func (r *rustStrategy) Move(ctx context.Context, v *mirror.Visit, from, to string) (lspclient.WorkspaceEdit, error) {
-	if filepath.Dir(from) != filepath.Dir(to) {
-		return lspclient.WorkspaceEdit{}, messages.LSPUnsupported.Errorf("rust-analyzer rewrites paths only for a module that stays in its folder")
-	}
-	return r.puller.Move(ctx, v, from, to)
-}
-
-func (r *rustStrategy) Unformatted(ctx context.Context, _ *mirror.Visit, d *mirror.Document) error {
-	diagnostics, err := r.Pull(ctx, d.URI)
-	if err != nil {
-		return err
-	}
-	return r.refuseSyntaxErrors(d, diagnostics, "syntax-error")
 }
