@@ -11,8 +11,8 @@ import (
 
 const (
 	sampleEvery = time.Second
-	// busyShare of a core, or more, means that a server is working and not hung.
-	busyShare = 0.05
+	// busyShare of a core means that a server is working, if only on a download.
+	busyShare = 0.015
 )
 
 // monitor looks at the process while it loads and around calls.
@@ -38,14 +38,12 @@ func (s *server) monitor(ctx context.Context, link *supervisor.Link) {
 			continue
 		}
 		usage, known := s.process.Usage()
-		if !known {
-			return
-		}
-		if (usage.CPU - cpu).Seconds() > busyShare*sampleEvery.Seconds() {
+		// Where it cannot be measured, only calls that keep timing out show a hang.
+		if !known || (usage.CPU-cpu).Seconds() > busyShare*sampleEvery.Seconds() {
 			link.Alive()
 		}
 		cpu = usage.CPU
-		if waitedOn || s.limits.MaxMemoryMB == 0 {
+		if waitedOn || !known || s.limits.MaxMemoryMB == 0 {
 			continue
 		}
 		if ceiling == 0 {
