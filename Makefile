@@ -15,7 +15,7 @@ demo:
 	go run ./test/demo
 
 test: servers harness
-	go test -race -timeout 30m ./...
+	go test -race -count=1 -timeout 30m ./...
 
 bench: servers harness
 	go run ./test/bench $(ARGS)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -64,11 +65,11 @@ func diagnostics() *mcp.CallToolParams {
 func TestToolsAreListedWithAnnotationsAndInstructions(t *testing.T) {
 	client := connect(t, idle, nil)
 	listed, err := client.ListTools(t.Context(), nil)
-	if err != nil || len(listed.Tools) != 5 {
+	if err != nil || len(listed.Tools) != 8 {
 		t.Fatalf("ListTools = %v, %v", listed, err)
 	}
 	for _, tool := range listed.Tools {
-		reads := tool.Name == "lsp_diagnostics" || tool.Name == "lsp_symbols"
+		reads := slices.Contains([]string{"lsp_diagnostics", "lsp_symbols", "lsp_navigate", "lsp_hover"}, tool.Name)
 		if a := tool.Annotations; a.ReadOnlyHint != reads || *a.DestructiveHint == reads || *a.OpenWorldHint || tool.Title == "" {
 			t.Errorf("%s: %+v", tool.Name, a)
 		}

@@ -1,0 +1,69 @@
+package history
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/rs/zerolog"
+	"go.uber.org/goleak"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestEachSessionHasItsOwnPast(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name, text string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	host, err := env.NewHost(t.TempDir(), zerolog.Nop())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var store Store
+	begin := func() *History {
+		h := store.Begin(host, Scope{Folder: dir, Extensions: []string{".x"}, Configures: func(string) bool { return false }})
+		t.Cleanup(h.Close)
+		<-h.began
+		return h
+	}
+	want := func(h *History, want ...string) {
+		t.Helper()
+		changes, err := h.Changes(t.Context())
+		var got []string
+		for _, c := range changes {
+			got = append(got, fmt.Sprintf("%s was=%q created=%t deleted=%t", filepath.Base(c.Path), c.Earlier, c.Created, c.Deleted))
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	}
+
+	write(".gitignore", "ignored.x\n")
+	write("a.x", "one")
+	write("gone.x", "g")
+	first := begin()
+	if !first.Untouched(t.Context()) {
+		t.Error("nothing has changed yet")
+	}
+	write("a.x", "two")
+	write("new.x", "n")
+	write("ignored.x", "i")
+	write("notes.txt", "t")
+	second := begin()
+	want(second)
+
+	write("a.x", "one")
+	if err := os.Remove(filepath.Join(dir, "gone.x")); err != nil {
+		t.Fatal(err)
+	}
+	const gone = `gone.x was="g" created=false deleted=true`
+	want(first, gone, `new.x was="" created=true deleted=false`)
+	want(second, `a.x was="two" created=false deleted=false`, gone)
+}
