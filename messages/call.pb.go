@@ -201,7 +201,9 @@ type Caller struct {
 	Trusted bool `protobuf:"varint,4,opt,name=trusted,proto3" json:"trusted,omitempty"`
 	// Whether the session is too short to ask what has changed during it, so that
 	// no record is kept.
-	Brief         bool `protobuf:"varint,5,opt,name=brief,proto3" json:"brief,omitempty"`
+	Brief bool `protobuf:"varint,5,opt,name=brief,proto3" json:"brief,omitempty"`
+	// When its changes count from, if that is before it was opened.
+	SinceUnixMs   int64 `protobuf:"varint,6,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -271,6 +273,13 @@ func (x *Caller) GetBrief() bool {
 	return false
 }
 
+func (x *Caller) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
 var File_toolkeeper_v1_call_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_call_proto_rawDesc = "" +
@@ -283,14 +292,15 @@ const file_toolkeeper_v1_call_proto_rawDesc = "" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1d\n" +
 	"\apercent\x18\x02 \x01(\rH\x00R\apercent\x88\x01\x01B\n" +
 	"\n" +
-	"\b_percent\"\x9e\x01\n" +
+	"\b_percent\"\xc2\x01\n" +
 	"\x06Caller\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1c\n" +
 	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12'\n" +
 	"\x04mode\x18\x03 \x01(\x0e2\x13.toolkeeper.v1.ModeR\x04mode\x12\x18\n" +
 	"\atrusted\x18\x04 \x01(\bR\atrusted\x12\x14\n" +
-	"\x05brief\x18\x05 \x01(\bR\x05brief*g\n" +
+	"\x05brief\x18\x05 \x01(\bR\x05brief\x12\"\n" +
+	"\rsince_unix_ms\x18\x06 \x01(\x03R\vsinceUnixMs*g\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eMODE_READ_ONLY\x10\x01\x12\x18\n" +

@@ -21,7 +21,8 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Done answers a request that has no result.
+// Done answers a request that has no result. As a request, it asks only for
+// itself: the shim's way to see that the binary still answers.
 type Done struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -414,7 +415,9 @@ type HarnessSession struct {
 	// Its workspace.
 	Cwd string `protobuf:"bytes,2,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	// Its permission mode, in the harness's words; empty if the harness has none.
-	Mode          string `protobuf:"bytes,3,opt,name=mode,proto3" json:"mode,omitempty"`
+	Mode string `protobuf:"bytes,3,opt,name=mode,proto3" json:"mode,omitempty"`
+	// When the shim first saw it at work, which outlasts a process of ours.
+	SinceUnixMs   int64 `protobuf:"varint,4,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -468,6 +471,13 @@ func (x *HarnessSession) GetMode() string {
 		return x.Mode
 	}
 	return ""
+}
+
+func (x *HarnessSession) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
 }
 
 // ToolCall runs a tool of the catalog, and is answered by a ToolReply.
@@ -1175,11 +1185,12 @@ const file_toolkeeper_v1_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
 	"unanswered\x18\x02 \x01(\tR\n" +
-	"unanswered\"F\n" +
+	"unanswered\"j\n" +
 	"\x0eHarnessSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03cwd\x18\x02 \x01(\tR\x03cwd\x12\x12\n" +
-	"\x04mode\x18\x03 \x01(\tR\x04mode\"~\n" +
+	"\x04mode\x18\x03 \x01(\tR\x04mode\x12\"\n" +
+	"\rsince_unix_ms\x18\x04 \x01(\x03R\vsinceUnixMs\"~\n" +
 	"\bToolCall\x127\n" +
 	"\asession\x18\x01 \x01(\v2\x1d.toolkeeper.v1.HarnessSessionR\asession\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12%\n" +

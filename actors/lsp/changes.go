@@ -139,6 +139,9 @@ func (r request) sweep(ctx context.Context, c *concern) (*messages.DiagnosticsRe
 
 func (r request) mergeSweeps(concerns []*concern, changed []string) *messages.DiagnosticsResult {
 	coverage := &messages.Coverage{Changed: changed}
+	if r.resumed {
+		coverage.Gaps = []string{"files deleted or moved before this session was resumed; check the folder for those"}
+	}
 	answers := map[string][]answer[*messages.FileDiagnostics]{}
 	for _, c := range concerns {
 		if c.err != nil {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -23,6 +24,9 @@ import (
 
 // Kind is the supervisor's branch for language servers.
 const Kind = "lsp"
+
+// resumedAfter is longer than a host takes to open a session that has just begun.
+const resumedAfter = time.Second
 
 // Service is safe for concurrent use.
 type Service struct {
@@ -44,6 +48,8 @@ type Handler struct {
 	*Service
 	// history is nil if the session keeps none.
 	history *history.History
+	// resumed is set if the history began well after the session's changes did.
+	resumed bool
 
 	mu       sync.Mutex
 	listings []*listing // oldest first
@@ -55,11 +61,14 @@ type Handler struct {
 func (s *Service) Handler(caller *messages.Caller) *Handler {
 	h := &Handler{Service: s}
 	if !caller.GetBrief() && !lsproute.IsHomeOrAbove(s.env.Variables().Home(), caller.GetWorkspace()) {
-		table := s.current.Load().table
+		table, since := s.current.Load().table, time.Now()
+		if given := caller.GetSinceUnixMs(); given != 0 {
+			h.resumed, since = time.Since(time.UnixMilli(given)) > resumedAfter, time.UnixMilli(given)
+		}
 		h.history = s.histories.Begin(s.env, history.Scope{
 			Folder: caller.GetWorkspace(), Extensions: table.Extensions(),
 			Configures: func(path string) bool { return table.Configures(path) || table.Relates(path) },
-		})
+		}, since)
 	}
 	return h
 }

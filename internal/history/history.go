@@ -14,8 +14,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 )
 
-// beginLimit is how long Begin holds up a session. The copy then goes on in the
-// background, and a file that changes before its turn has no known past.
+// beginLimit is how long Begin holds up a session. The copy then goes on in the background.
 const beginLimit = 250 * time.Millisecond
 
 // Store holds the workspaces that have sessions. Its zero value is ready.
@@ -49,8 +48,9 @@ type past struct {
 	copy    *extent
 }
 
-// Begin starts a history now.
-func (s *Store) Begin(e env.Environment, scope Scope) *History {
+// Begin starts a history. Files saved after since and before they could be
+// copied count as changed, with no known past.
+func (s *Store) Begin(e env.Environment, scope Scope, since time.Time) *History {
 	s.mu.Lock()
 	w := s.workspaces[scope.Folder]
 	if w == nil {
@@ -64,10 +64,9 @@ func (s *Store) Begin(e env.Environment, scope Scope) *History {
 	s.mu.Unlock()
 
 	h := &History{store: s, workspace: w, began: make(chan struct{}), pasts: map[string]past{}}
-	now := time.Now()
 	w.working.Go(func() {
 		defer close(h.began)
-		h.err = w.join(h, now)
+		h.err = w.join(h, since)
 	})
 	select {
 	case <-h.began:

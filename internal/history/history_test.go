@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
@@ -28,7 +29,7 @@ func TestEachSessionHasItsOwnPast(t *testing.T) {
 	}
 	var store Store
 	begin := func() *History {
-		h := store.Begin(host, Scope{Folder: dir, Extensions: []string{".x"}, Configures: func(string) bool { return false }})
+		h := store.Begin(host, Scope{Folder: dir, Extensions: []string{".x"}, Configures: func(string) bool { return false }}, time.Now())
 		t.Cleanup(h.Close)
 		<-h.began
 		return h

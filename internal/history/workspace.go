@@ -58,14 +58,13 @@ func (w *workspace) join(h *History, began time.Time) error {
 		}
 	}
 	for path, copied := range w.sources {
-		if copied != nil {
-			continue
+		if copied == nil {
+			if content, err := w.env.ReadFile(w.life, path, maxFileBytes); err == nil {
+				w.sources[path] = w.copies.add(content)
+			}
 		}
-		content, err := w.env.ReadFile(w.life, path, maxFileBytes)
-		if time.Since(began) > beginLimit && w.changedSince(path, began) {
+		if w.changedSince(path, began) {
 			h.pasts[path] = past{existed: true}
-		} else if err == nil {
-			w.sources[path] = w.copies.add(content)
 		}
 	}
 	w.histories[h] = struct{}{}
@@ -74,7 +73,7 @@ func (w *workspace) join(h *History, began time.Time) error {
 
 func (w *workspace) changedSince(path string, t time.Time) bool {
 	info, err := w.env.Stat(w.life, path)
-	return err == nil && info.ModTime().After(t)
+	return err == nil && info.ModTime().After(t) && !info.ModTime().After(time.Now()) // not by a wrong clock
 }
 
 // list adds the files that are not yet known.

@@ -2,24 +2,18 @@ package pluginhost
 
 import (
 	"context"
-	"crypto/sha256"
 	"slices"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/textfile"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
-// baseline is the errors that a server confirmed for one text of a file.
-type baseline struct {
-	path   string
-	digest [sha256.Size]byte
-	errors []*messages.Diagnostic
-}
-
 // origin is a file before an edit. The zero value says that nothing is known of it.
 type origin struct {
-	text     string
-	baseline *baseline
+	text string
+	// errors are what a server confirmed for that text, if known is set.
+	errors []*messages.Diagnostic
+	known  bool
 }
 
 // finding is the servers' verdict on a text, cut down to errors, or why there is none.
@@ -32,7 +26,7 @@ type finding struct {
 // maxExaminations bounds the attempts on a file that keeps changing.
 const maxExaminations = 3
 
-// examine asks for a file's errors, and keeps them as its baseline if they are confirmed.
+// examine asks for a file's errors.
 func (f *follower) examine(ctx context.Context, path string, under *setup) finding {
 	// This fails for a file that has no server, whatever else is wrong with it.
 	if _, err := f.backend.Call(ctx, "warm", &messages.WarmRequest{FilePath: path}); err != nil {
@@ -53,9 +47,6 @@ func (f *follower) examine(ctx context.Context, path string, under *setup) findi
 		}
 		verdict := result.(*messages.DiagnosticsResult).GetFiles()[0]
 		verdict.Diagnostics = slices.DeleteFunc(verdict.Diagnostics, func(d *messages.Diagnostic) bool { return d.Rank() > 0 })
-		if verdict.GetStatus() == messages.StatusConfirmed {
-			f.remember(&baseline{path: path, digest: sha256.Sum256([]byte(text)), errors: verdict.GetDiagnostics()})
-		}
 		return finding{text: text, verdict: verdict}
 	}
 	return finding{err: messages.FSIOError.Errorf("it kept changing while it was checked; call lsp_diagnostics once it is still")}
@@ -68,22 +59,4 @@ func (f *follower) text(ctx context.Context, path string, under *setup) (string,
 	}
 	file, err := textfile.Decode(path, raw)
 	return file.Text, err
-}
-
-func (f *follower) remember(b *baseline) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.baselines = append(slices.DeleteFunc(f.baselines, func(old *baseline) bool { return old.path == b.path }), b)
-	f.baselines = slices.Delete(f.baselines, 0, max(0, len(f.baselines)-maxBaselines))
-}
-
-// baselineOf returns nil unless there is one for this very text. The caller holds f.mu.
-func (f *follower) baselineOf(path, text string) *baseline {
-	digest := sha256.Sum256([]byte(text))
-	for _, b := range f.baselines {
-		if b.path == path && b.digest == digest {
-			return b
-		}
-	}
-	return nil
 }

@@ -3,6 +3,7 @@ package pluginhost
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,17 +17,15 @@ import (
 const (
 	// lateBudgets is how many edit budgets after an edit a step stops waiting for its check.
 	lateBudgets = 3
-	// maxBaselines bounds the files whose errors a session remembers.
-	maxBaselines = 256
 	// maxReadChecks bounds the checks that reads cause, which nobody is waiting for.
 	maxReadChecks = 4
 )
 
 // follower tells one session's model which errors its edits introduce.
 //
-// A file's errors are noted when it is read, again just before an edit, since
-// other files may have changed them, and after it. Those noted for exactly the
-// text before an edit are its baseline. Without one, no error is called new.
+// A file's errors are noted just before an edit, and again after it. Any earlier
+// note would be worthless, since other files may have changed them. Without the
+// first, no error is called new.
 type follower struct {
 	backend tools.Backend
 	files   edit.Source
@@ -37,8 +36,7 @@ type follower struct {
 	work       sync.WaitGroup
 	readChecks chan struct{}
 
-	mu        sync.Mutex
-	baselines []*baseline // oldest first
+	mu sync.Mutex
 	// coming is the state of each file for which an edit has been announced.
 	coming map[string]origin
 	// untold is each file's check whose result the model has not had.
@@ -87,7 +85,8 @@ func (f *follower) start(ctx context.Context, work func(context.Context)) contex
 	return cancel
 }
 
-// read starts the file's servers and takes its baseline, without holding up the read.
+// read starts the file's servers and has them check it, so that the check
+// before an edit is quick, without holding up the read.
 func (f *follower) read(ctx context.Context, path string, under *setup) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -113,10 +112,12 @@ func (f *follower) before(ctx context.Context, path string, under *setup) {
 		return // the two edits will be judged as one
 	}
 	text, err := f.text(ctx, path, under)
+	from := origin{text: text}
 	if err == nil {
 		limited, cancel := context.WithTimeout(ctx, under.editBudget())
 		defer cancel()
-		f.examine(limited, path, under)
+		found := f.examine(limited, path, under)
+		from.errors, from.known = found.verdict.GetDiagnostics(), found.verdict.GetStatus() == messages.StatusConfirmed && found.text == text
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -124,9 +125,9 @@ func (f *follower) before(ctx context.Context, path string, under *setup) {
 	clear(f.coming)
 	switch {
 	case err == nil:
-		f.coming[path] = origin{text: text, baseline: f.baselineOf(path, text)}
+		f.coming[path] = from
 	case messages.CodeOf(err) == messages.FSNotFound:
-		f.coming[path] = origin{baseline: &baseline{}}
+		f.coming[path] = origin{known: true}
 	}
 }
 
@@ -149,7 +150,7 @@ func (f *follower) after(ctx context.Context, path string, under *setup) string 
 	f.mu.Unlock()
 
 	if !c.ends(ctx, time.Now().Add(under.editBudget())) {
-		return stillChecking
+		return filepath.Base(path) + stillChecking
 	}
 	return f.tell(path, c, false)
 }

@@ -62,6 +62,15 @@ func (s *stage) edit(text string) string {
 	return s.after(s.t.Context(), "a", s.under)
 }
 
+// stallingEdit is an edit before which the server is quick, and after which it is slow.
+func (s *stage) stallingEdit(text string, delay time.Duration) string {
+	s.slow(0)
+	s.before(s.t.Context(), "a", s.under)
+	s.content.Store(text)
+	s.slow(delay)
+	return s.after(s.t.Context(), "a", s.under)
+}
+
 // expect takes no parts to mean no text, and one that starts with ! as unwanted.
 func (s *stage) expect(text string, parts ...string) {
 	s.t.Helper()
@@ -88,27 +97,23 @@ func TestFollowingEdits(t *testing.T) {
 			s.expect(s.edit("bad old\nbad foreign\nfine\n"))
 		},
 		"a late result reaches the next step, once": func(s *stage) {
-			s.read(s.t.Context(), "a", s.under)
-			synctest.Wait()
-			s.slow(3 * time.Second)
-			s.expect(s.edit("bad old\nbad new\n"), "not known to be clean")
+			s.expect(s.stallingEdit("bad old\nbad new\n", 3*time.Second), "not known to be clean")
 			s.expect(s.late(s.t.Context()), "New errors", "bad new", "!bad old")
 			s.expect(s.late(s.t.Context()))
-			s.expect(s.edit("bad old\n"), "not known to be clean")
+			s.expect(s.stallingEdit("bad old\n", 3*time.Second), "not known to be clean")
 			s.expect(s.late(s.t.Context()), "introduced no errors")
 		},
 		"edits that overtake a slow server are judged as one": func(s *stage) {
-			s.expect(s.edit("bad old\nfine\n"))
-			s.slow(time.Minute)
-			s.edit("bad old\nbad first\n")
+			s.stallingEdit("bad old\nbad first\n", time.Minute)
 			s.edit("bad old\nbad first\nbad second\n")
 			s.expect(s.late(s.t.Context()))
 			time.Sleep(time.Minute)
 			s.expect(s.late(s.t.Context()), "bad first", "bad second", "!bad old")
 		},
 		"without a baseline no error is called new": func(s *stage) {
+			s.read(s.t.Context(), "a", s.under) // too early to count: other files may change
+			synctest.Wait()
 			s.slow(2 * time.Second)
-			s.read(s.t.Context(), "a", s.under) // the server gets to it only after the edit
 			s.edit("bad old\nbad new\n")
 			s.expect(s.late(s.t.Context()), "may be older", "bad new", "other lines of a", "!New errors", "!bad old")
 		},

@@ -73,6 +73,8 @@ func (h *host) handle(ctx context.Context, request proto.Message) (proto.Message
 	switch m := request.(type) {
 	case *messages.ConfigureRequest:
 		return &messages.Done{}, h.configure(ctx, m)
+	case *messages.Done:
+		return m, nil
 	case *messages.ToolCall:
 		return h.callTool(ctx, m)
 	case *messages.BeforeToolRequest:
@@ -80,7 +82,7 @@ func (h *host) handle(ctx context.Context, request proto.Message) (proto.Message
 	case *messages.AfterToolRequest:
 		return words(h.afterTool(ctx, m.GetCall()))
 	case *messages.StepRequest:
-		return words(h.step(ctx, m.GetSession()), nil)
+		return words(h.step(ctx, m.GetSession()))
 	case *messages.CommandRequest:
 		return words(h.command(ctx, m.GetInput()))
 	}

@@ -18,7 +18,7 @@ const (
 	maxMessageChars = 400
 )
 
-const stillChecking = "This file is still being checked for errors, and is not known to be clean; the result will follow."
+const stillChecking = " is still being checked for errors, and is not known to be clean; the result will follow."
 
 // report words what an edit did to a file's errors. It is empty only for a file
 // that is no server's business, or that is confirmed to have no new error. A
@@ -33,8 +33,8 @@ func report(path string, from origin, found finding, late bool) string {
 	verdict := proto.CloneOf(found.verdict)
 	all := verdict.GetDiagnostics()
 	heading, footing := "New errors after your edit:\n", ""
-	if from.baseline != nil {
-		verdict.Diagnostics = novelty.Introduced(from.baseline.errors, all, from.text, found.text)
+	if from.known {
+		verdict.Diagnostics = novelty.Introduced(from.errors, all, from.text, found.text)
 	} else {
 		heading = "Errors on the lines that you edited, which may be older than the edit:\n"
 		verdict.Diagnostics = onNewLines(all, from.text, found.text)

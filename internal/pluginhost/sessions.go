@@ -34,6 +34,8 @@ type sessions struct {
 	tree   *tree.Tree
 	logger zerolog.Logger
 
+	opening sync.WaitGroup
+
 	mu   sync.Mutex
 	open map[sessionKey]*liveSession
 }
@@ -50,7 +52,7 @@ type liveSession struct {
 // use runs work in the harness's session, in its present mode. The session is
 // closed once it has gone unused for lsp.idleTimeoutMs.
 func (all *sessions) use(ctx context.Context, under *setup, from *messages.HarnessSession, work func(context.Context, *liveSession) error) error {
-	s, err := all.acquire(keyOf(from))
+	s, err := all.acquire(keyOf(from), from.GetSinceUnixMs())
 	if err != nil {
 		return err
 	}
@@ -58,7 +60,7 @@ func (all *sessions) use(ctx context.Context, under *setup, from *messages.Harne
 	return work(session.WithMode(ctx, modeNamed(from.GetMode())), s)
 }
 
-func (all *sessions) acquire(key sessionKey) (*liveSession, error) {
+func (all *sessions) acquire(key sessionKey, sinceUnixMs int64) (*liveSession, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	s := all.open[key]
@@ -67,7 +69,7 @@ func (all *sessions) acquire(key sessionKey) (*liveSession, error) {
 			return nil, messages.InvalidArgument.Errorf("this session has no workspace; start one in a folder")
 		}
 		// The tree numbers it, because a predecessor with the harness's id may still be closing.
-		opened, err := all.tree.Session(&messages.Caller{Workspace: key.cwd})
+		opened, err := all.tree.Session(&messages.Caller{Workspace: key.cwd, SinceUnixMs: sinceUnixMs})
 		if err != nil {
 			return nil, err
 		}
@@ -101,11 +103,18 @@ func (all *sessions) release(key sessionKey, s *liveSession, idleAfter time.Dura
 	s.reaper = reaper
 }
 
-// existing returns nil for a session that is not open.
-func (all *sessions) existing(from *messages.HarnessSession) *liveSession {
+// openSoon opens a session without holding up the caller.
+func (all *sessions) openSoon(ctx context.Context, under *setup, from *messages.HarnessSession) {
+	all.opening.Go(func() {
+		// A tool call meets the same error, and reports it.
+		_ = all.use(ctx, under, from, func(context.Context, *liveSession) error { return nil })
+	})
+}
+
+func (all *sessions) isOpen(from *messages.HarnessSession) bool {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	return all.open[keyOf(from)]
+	return all.open[keyOf(from)] != nil
 }
 
 func (all *sessions) count() int {
@@ -115,6 +124,7 @@ func (all *sessions) count() int {
 }
 
 func (all *sessions) closeAll() {
+	all.opening.Wait()
 	all.mu.Lock()
 	closing := all.open
 	all.open = map[sessionKey]*liveSession{}

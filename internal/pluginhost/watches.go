@@ -21,7 +21,7 @@ func watches(edits bool) []*messages.ToolWatch {
 	if !edits {
 		return []*messages.ToolWatch{{Name: readTool}, {Name: editorTool}}
 	}
-	const unanswered = "toolkeeper did not answer, so the file was not checked for errors; lsp_diagnostics checks it."
+	const unanswered = "toolkeeper did not answer, so the edited file was not checked for errors; lsp_diagnostics checks it."
 	return []*messages.ToolWatch{
 		{Name: readTool},
 		{Name: editTool, Unanswered: unanswered},
@@ -78,9 +78,20 @@ func (h *host) afterTool(ctx context.Context, call *messages.ToolCall) (text str
 	return text, err
 }
 
-func (h *host) step(ctx context.Context, from *messages.HarnessSession) string {
-	if s := h.sessions.existing(from); s != nil {
-		return s.edits.late(ctx)
+// step keeps the session of an agent at work open, so that its record of changes
+// has those that other tools make, such as the shell.
+func (h *host) step(ctx context.Context, from *messages.HarnessSession) (text string, err error) {
+	now := h.setup.Load()
+	if now.config == nil {
+		return "", nil
 	}
-	return ""
+	if !h.sessions.isOpen(from) {
+		h.sessions.openSoon(ctx, now, from)
+		return "", nil
+	}
+	err = h.sessions.use(ctx, now, from, func(ctx context.Context, s *liveSession) error {
+		text = s.edits.late(ctx)
+		return nil
+	})
+	return text, err
 }

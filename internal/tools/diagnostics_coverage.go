@@ -10,6 +10,12 @@ import (
 // that rests on.
 func (v *diagnosticsView) drawCoverage(p *page) {
 	coverage := v.result.GetCoverage()
+	defer func() {
+		for _, gap := range coverage.GetGaps() {
+			p.put(Warning, "not covered:")
+			p.line(Plain, " ", gap)
+		}
+	}()
 	if len(coverage.GetChanged()) == 0 {
 		p.line(Plain, "no source file has changed in this session, so nothing was checked; give a file or folder")
 		return
@@ -50,8 +56,4 @@ func (v *diagnosticsView) drawCoverage(p *page) {
 		p.put(Plain, " and the whole project in ", someOf(coverage.GetProjects()))
 	}
 	p.line(Plain)
-	for _, gap := range coverage.GetGaps() {
-		p.put(Warning, "not covered:")
-		p.line(Plain, " ", gap)
-	}
 }

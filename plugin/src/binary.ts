@@ -16,6 +16,7 @@ const patienceMs = 2000
 const healthyAfterMs = 30_000
 const configureTimeoutMs = 30_000
 const killGraceMs = 4000
+const heartbeatMs = 3000
 const stderrChars = 2000
 
 export interface Row {
@@ -70,6 +71,17 @@ export class Binary {
     if (!this.#wire?.open) await this.#until(() => this.#wire?.open || this.failure !== '', options.signal)
     if (!this.#wire?.open) throw new CodedError('CHILD_FAILED', this.failure)
     return this.#wire.call(body, reply, options)
+  }
+
+  /** Like call, for one with no deadline: a binary that hangs meanwhile misses a heartbeat, and is replaced. */
+  async longCall<Reply extends DescMessage>(body: Any, reply: Reply, options: CallOptions): Promise<MessageShape<Reply>> {
+    const beat = () => this.call(pack(DoneSchema, {}), DoneSchema, { signal: deadline(heartbeatMs) }).catch(() => {})
+    const heart = setInterval(beat, heartbeatMs)
+    try {
+      return await this.call(body, reply, options)
+    } finally {
+      clearInterval(heart)
+    }
   }
 
   /** Resolves once stop is aborted and the process has gone. It never rejects. */

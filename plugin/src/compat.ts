@@ -9,11 +9,15 @@ export function rowId(ctx: Context): string {
   return ctx.fiber.entry?.options.id ?? 'lsp'
 }
 
+const firstSeen = new WeakMap<Agent['session'], bigint>()
+
 /** An agent's session as it is now: the user can change its mode at any time. */
 export function sessionOf(ctx: Context, agent: Agent | undefined): MessageInitShape<typeof HarnessSessionSchema> {
   if (!agent) return {}
   const policy = ctx.get('sandboxPolicy')?.resolve({ session: agent.session })
-  return { id: agent.id, cwd: agent.session.header.cwd ?? policy?.workspaceRoot, mode: policy?.mode }
+  const sinceUnixMs = firstSeen.get(agent.session) ?? BigInt(Date.now() + 1) // the clock rounds down
+  firstSeen.set(agent.session, sinceUnixMs)
+  return { id: agent.id, cwd: agent.session.header.cwd ?? policy?.workspaceRoot, mode: policy?.mode, sinceUnixMs }
 }
 
 /** A message from the plugin. Later versions reject the bare source kind 'plugin'; all take this one. */

@@ -14,6 +14,8 @@ export interface Execution {
   name: string
   arguments: unknown
   agent?: Agent
+  /** Set for a call made by a program of the model's, as in Code Mode. */
+  parent?: unknown
   signal: AbortSignal
 }
 
@@ -85,7 +87,7 @@ interface Hooks {
   'tools/execute': Hook<[Execution], unknown>
   'tools/post-execute': Hook<
     [Execution, { isError: boolean; content: unknown[] }],
-    { kind: string; content?: unknown[]; value?: unknown }
+    { kind: string; content?: unknown[]; value?: unknown; additionalContexts?: unknown[] }
   >
   'agent/pre-step': Hook<[{ agent: Agent; signal: AbortSignal }], { kind: 'reject' } | { kind: 'enter'; messages: unknown[] }>
 }

@@ -46,10 +46,11 @@ export function relayHooks(ctx: Context, binary: Binary, problems: () => string)
     if (!watch || result.isError || decision.kind !== 'accept' || decision.value !== undefined) return decision
     const words = await ask(() => pack(AfterToolRequestSchema, { call: toolCall(ctx, exec) }), WordsSchema, exec.signal)
     const text = words?.text ?? watch.unanswered
+    if (!text) return decision
+    // A program gets only a call's value, so its content would reach nobody.
+    if (exec.parent) return { ...decision, additionalContexts: [...(decision.additionalContexts ?? []), notice(text)] }
     // The harness joins blocks with nothing between them.
-    return text
-      ? { ...decision, content: [...(decision.content ?? result.content), { type: 'text', text: `\n\n${text}` }] }
-      : decision
+    return { ...decision, content: [...(decision.content ?? result.content), { type: 'text', text: `\n\n${text}` }] }
   })
 
   ctx.on('agent/pre-step', async ({ agent, signal }, next) => {

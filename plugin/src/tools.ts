@@ -56,7 +56,7 @@ function definition(ctx: Context, binary: Binary, offer: ToolOffer): ToolDefinit
     presentResult: (_, { isError, meta }) => (!isError && meta?.diffs?.length ? { card: 'diff', diffs: meta.diffs } : undefined),
     async execute(_, exec) {
       const send = () =>
-        binary.call(pack(ToolCallSchema, toolCall(ctx, exec)), ToolReplySchema, {
+        binary.longCall(pack(ToolCallSchema, toolCall(ctx, exec)), ToolReplySchema, {
           signal: exec.signal,
           serve: (body) => answerAboutFiles(ctx, exec, body),
         })

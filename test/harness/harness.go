@@ -57,7 +57,10 @@ func (p *Profile) Add(source string) error {
 	return nil
 }
 
-// Patch replaces the profile's cordis.patch.yml.
+// Patch replaces the profile's cordis.patch.yml, which is never seen half written.
 func (p *Profile) Patch(yaml string) error {
-	return rig.Files{"cordis.patch.yml": yaml}.Write(filepath.Join(p.Home, "profiles", p.Name))
+	if err := (rig.Files{"next.yml": yaml}).Write(p.Home); err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(p.Home, "next.yml"), filepath.Join(p.Home, "profiles", p.Name, "cordis.patch.yml"))
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
@@ -38,8 +39,21 @@ const toolLSPPatch = `- id: lsp
 
 func (a *agent) repatch(patch, shown string) {
 	a.Helper()
-	check(a.T, a.Patch(patch))
-	eventually(a.T, shown, func() bool { return strings.Contains(a.command("/toolkeeper"), shown) })
+	a.patchUntil(patch, shown, func() bool { return strings.Contains(a.command("/toolkeeper"), shown) })
+}
+
+// patchUntil saves the patch again now and then, since the harness's watcher
+// drops a change that follows close on another.
+func (h *running) patchUntil(patch, what string, met func() bool) {
+	h.Helper()
+	var saved time.Time
+	eventually(h.T, what, func() bool {
+		if time.Since(saved) > 2*time.Second {
+			check(h.T, h.Patch(patch))
+			saved = time.Now()
+		}
+		return met()
+	})
 }
 
 func TestEditingARowRestartsOnlyWhatItConcerns(t *testing.T) {
@@ -56,8 +70,7 @@ func TestEditingARowRestartsOnlyWhatItConcerns(t *testing.T) {
 	}
 
 	edited := strings.NewReplacer(`"single"`, `"double"`, "    servers:", "    timeoutMs: 70000\n    servers:").Replace(toolLSPPatch)
-	check(t, h.Patch(edited))
-	eventually(t, "the end of vtsls", func() bool { _, alive := rig.Inspect(vtsls); return !alive })
+	h.patchUntil(edited, "the end of vtsls", func() bool { _, alive := rig.Inspect(vtsls); return !alive })
 	expect(t, ts.on("lsp_symbols", "a.ts"), "greet")
 	vtsls = ts.server("vtsls")
 	unchanged()
@@ -94,8 +107,7 @@ func TestEditingARowRestartsOnlyWhatItConcerns(t *testing.T) {
 	for _, row := range []string{"lsp", "ide-context", "mcp-apps", "wsl-shell", "wsl-fs"} {
 		allOff.WriteString("- {id: " + row + ", disabled: true}\n")
 	}
-	check(t, h.Patch(allOff.String()))
-	eventually(t, "the end of the binary", func() bool { return !binary.Alive() })
+	h.patchUntil(allOff.String(), "the end of the binary", func() bool { return !binary.Alive() })
 	g.repatch("[]\n", "lsp")
 	g.on("read", "go.mod")
 	expect(t, g.on("lsp_symbols", "a.go"), "Greet")

@@ -17,13 +17,15 @@ func TestTwoSessionsUseEveryToolInTheirOwnWorkspaces(t *testing.T) {
 	h := web(t, "")
 	g, ts := h.agent(goProject), h.agent(tsProject)
 	expect(t, g.last.Text("system"), "The lsp_ tools:", "!{{toolkeeper}}")
-	expect(t, g.command("/toolkeeper"), "nothing is running", "sessions 0", "lsp", "ide-context", "mcp-apps", "wsl-shell", "wsl-fs")
+	expect(t, g.command("/toolkeeper"), "nothing is running", "lsp", "ide-context", "mcp-apps", "wsl-shell", "wsl-fs")
 
 	g.last.Call("lsp_diagnostics", rig.Args{"file_path": "a.go"})
 	ts.last.Call("lsp_diagnostics", rig.Args{"file_path": "a.ts"})
 	expect(t, g.await(), "a.go: no diagnostics (gopls)")
 	expect(t, ts.await(), "a.ts: no diagnostics (vtsls)")
 	expect(t, ts.on("lsp_diagnostics", "a.go"), "FS_NOT_FOUND")
+	h.api("session.create", rig.Args{"cwd": g.dir}, nil) // one that does no work costs nothing
+	expect(t, g.command("/toolkeeper"), "sessions 2")
 
 	expect(t, g.on("lsp_symbols", "a.go"), "function Greet")
 	expect(t, g.on("lsp_format", "ugly.go"), "formatted", "+var Ugly = 1")
@@ -155,4 +157,7 @@ func TestAHungBinaryIsReplaced(t *testing.T) {
 	expect(t, a.on("read", "a.go"), "func Greet")
 	expect(t, a.on("lsp_symbols", "a.go"), "function Greet")
 	expect(t, a.command("/toolkeeper"), "stopped answering")
+
+	check(t, syscall.Kill(a.binary().PID, syscall.SIGSTOP)) // this time, no hook comes first
+	expect(t, a.on("lsp_symbols", "a.go"), "function Greet")
 }
