@@ -40,7 +40,10 @@ var (
 )
 
 var recipes = map[string]recipe{
-	"gopls": {language: "go", diagnose: (*rawSession).pullOwn, lastTimer: 1050 * time.Millisecond},
+	"gopls": {
+		language: "go", diagnose: (*rawSession).pullOwn, lastTimer: 1050 * time.Millisecond,
+		settings: object{"gopls": object{"diagnosticsDelay": "24h"}},
+	},
 	"vtsls": {
 		args: stdio, language: "typescript", opensDependency: true, lastTimer: 850 * time.Millisecond,
 		settings: object{"typescript": object{"tsserver": noSyntaxServer, "disableAutomaticTypeAcquisition": true}},
