@@ -71,22 +71,27 @@ func (c *Conn) Start(stdin io.Writer, handle Handler) {
 func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(c.life, cancel)()
+	// A server's last words before it exits count, so at EOF the library ends
+	// just the calls that it left unanswered. Those of an abandoned one do not.
+	abandoned := func() bool { return c.Err() != nil && !errors.Is(c.Err(), io.EOF) }
+	defer context.AfterFunc(c.life, func() {
+		if abandoned() {
+			cancel()
+		}
+	})()
 
 	var raw jsonrpc2.RawMessage
 	err := protocol.Call(call, c.rpc, method, params, &raw)
 	_, refused := errors.AsType[*jsonrpc2.Error](err)
 	switch {
-	case c.Err() != nil && (err != nil || !errors.Is(c.Err(), io.EOF)):
-		// A server's last words before it exits count. Those of one that was
-		// abandoned as broken do not.
+	case abandoned():
 		return c.Err()
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case refused:
 		return err
 	case err != nil:
-		return fmt.Errorf("%w: %w", ErrClosed, err)
+		return cmp.Or(c.Err(), fmt.Errorf("%w: %w", ErrClosed, err))
 	case result == nil || len(raw) == 0:
 		return nil
 	}
