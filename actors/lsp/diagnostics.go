@@ -60,7 +60,7 @@ func (r request) diagnoseFile(ctx context.Context, path string, targets []lsprou
 func mergeVerdicts(name string, answers []answer[*messages.FileDiagnostics]) *messages.FileDiagnostics {
 	merged := &messages.FileDiagnostics{Path: name, Status: messages.StatusConfirmed}
 	var reasons []string
-	for i, a := range answers {
+	for _, a := range answers {
 		status, reason := a.reply.GetStatus(), a.reply.GetReason()
 		switch {
 		case messages.CodeOf(a.err) == messages.LSPCommandNotFound:
@@ -69,7 +69,7 @@ func mergeVerdicts(name string, answers []answer[*messages.FileDiagnostics]) *me
 			continue
 		case a.err != nil:
 			status, reason = messages.StatusUnconfirmed, a.err.Error()
-		case status == messages.StatusNotChecked && len(merged.GetServers()) > 0 && i > 0:
+		case status == messages.StatusNotChecked && len(merged.GetServers()) > 0:
 			continue // a linter that is told to skip the file
 		}
 		merged.Servers = append(merged.Servers, a.by.ID)

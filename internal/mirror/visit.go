@@ -85,8 +85,11 @@ func (v *Visit) CloseIdle() {
 // Peek is Open for a server that reads the file itself. It opens only one with a
 // byte order mark, whose columns we could not be sure of.
 func (v *Visit) Peek(ctx context.Context, path string) (*Document, error) {
+	if v.IsOpen(path) {
+		return v.Open(ctx, path)
+	}
 	text, err := v.Read(ctx, path)
-	if err != nil || text.BOM || v.IsOpen(path) {
+	if err != nil || text.BOM {
 		return v.Open(ctx, path)
 	}
 	return &Document{Text: text, Path: path, URI: uri.File(path)}, nil

@@ -14,6 +14,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
@@ -141,7 +142,7 @@ func (g *goplsStrategy) inSameBuild(ctx context.Context, path, origin string) bo
 func (g *goplsStrategy) moduleOf(ctx context.Context, path string) string {
 	for _, marker := range []string{"go.work", "go.mod"} {
 		for dir := range paths.Upward(filepath.Dir(path)) {
-			if _, err := g.Env.Stat(ctx, filepath.Join(dir, marker)); err == nil {
+			if env.Exists(ctx, g.Env, filepath.Join(dir, marker)) {
 				return dir
 			}
 		}
