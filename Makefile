@@ -44,13 +44,14 @@ generate: plugin/node_modules
 	buf generate --template proto/buf.gen.yaml
 	buf generate --template proto/buf.gen.plugin.yaml
 
+# golangci-lint caches findings with their paths, so each checkout keeps its own cache.
 lint: cross plugin/node_modules
 	scripts/tool buf golangci-lint
 	buf lint proto
 	buf format --diff --exit-code proto
 	scripts/check-generated
 	go mod tidy -diff
-	golangci-lint run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.lint-cache' golangci-lint run
 	cd plugin && node_modules/.bin/tsc --noEmit && node_modules/.bin/biome ci --error-on-warnings
 
 cross:
