@@ -78,7 +78,7 @@ type Tool struct {
 // Tools lists what [Session.Call] accepts.
 func (k *Keeper) Tools() []Tool {
 	var all []Tool
-	for _, info := range k.catalog.Tools() {
+	for _, info := range k.catalog.Tools(nil) {
 		all = append(all, Tool(info))
 	}
 	return all

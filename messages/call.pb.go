@@ -203,7 +203,11 @@ type Caller struct {
 	// no record is kept.
 	Brief bool `protobuf:"varint,5,opt,name=brief,proto3" json:"brief,omitempty"`
 	// When its changes count from, if that is before it was opened.
-	SinceUnixMs   int64 `protobuf:"varint,6,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	SinceUnixMs int64 `protobuf:"varint,6,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	// Where its commands, files and servers are: "local", "wsl[:DISTRO]",
+	// "ssh:HOST" or a configured name. If empty it has no scope: it runs no
+	// commands, and its servers run on this machine.
+	Scope         string `protobuf:"bytes,7,opt,name=scope,proto3" json:"scope,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,6 +284,13 @@ func (x *Caller) GetSinceUnixMs() int64 {
 	return 0
 }
 
+func (x *Caller) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
 var File_toolkeeper_v1_call_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_call_proto_rawDesc = "" +
@@ -292,7 +303,7 @@ const file_toolkeeper_v1_call_proto_rawDesc = "" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1d\n" +
 	"\apercent\x18\x02 \x01(\rH\x00R\apercent\x88\x01\x01B\n" +
 	"\n" +
-	"\b_percent\"\xc2\x01\n" +
+	"\b_percent\"\xd8\x01\n" +
 	"\x06Caller\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1c\n" +
@@ -300,7 +311,8 @@ const file_toolkeeper_v1_call_proto_rawDesc = "" +
 	"\x04mode\x18\x03 \x01(\x0e2\x13.toolkeeper.v1.ModeR\x04mode\x12\x18\n" +
 	"\atrusted\x18\x04 \x01(\bR\atrusted\x12\x14\n" +
 	"\x05brief\x18\x05 \x01(\bR\x05brief\x12\"\n" +
-	"\rsince_unix_ms\x18\x06 \x01(\x03R\vsinceUnixMs*g\n" +
+	"\rsince_unix_ms\x18\x06 \x01(\x03R\vsinceUnixMs\x12\x14\n" +
+	"\x05scope\x18\a \x01(\tR\x05scope*g\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eMODE_READ_ONLY\x10\x01\x12\x18\n" +

@@ -9,6 +9,7 @@ package messages
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	anypb "google.golang.org/protobuf/types/known/anypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -203,6 +204,8 @@ type Announcement struct {
 	RowsInEffect []*Row `protobuf:"bytes,5,rep,name=rows_in_effect,json=rowsInEffect,proto3" json:"rows_in_effect,omitempty"`
 	// A watch or a step is answered well within this time, unless the binary hangs.
 	HookTimeoutMs uint32 `protobuf:"varint,6,opt,name=hook_timeout_ms,json=hookTimeoutMs,proto3" json:"hook_timeout_ms,omitempty"`
+	// What each feature tells its own part of the shim.
+	Features      []*anypb.Any `protobuf:"bytes,7,rep,name=features,proto3" json:"features,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -277,6 +280,13 @@ func (x *Announcement) GetHookTimeoutMs() uint32 {
 		return x.HookTimeoutMs
 	}
 	return 0
+}
+
+func (x *Announcement) GetFeatures() []*anypb.Any {
+	if x != nil {
+		return x.Features
+	}
+	return nil
 }
 
 // ToolOffer is a tool of the catalog.
@@ -1158,7 +1168,7 @@ var File_toolkeeper_v1_plugin_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_plugin_proto_rawDesc = "" +
 	"\n" +
-	"\x1atoolkeeper/v1/plugin.proto\x12\rtoolkeeper.v1\"\x06\n" +
+	"\x1atoolkeeper/v1/plugin.proto\x12\rtoolkeeper.v1\x1a\x19google/protobuf/any.proto\"\x06\n" +
 	"\x04Done\"\xad\x01\n" +
 	"\x10ConfigureRequest\x12&\n" +
 	"\x04rows\x18\x01 \x03(\v2\x12.toolkeeper.v1.RowR\x04rows\x128\n" +
@@ -1168,14 +1178,15 @@ const file_toolkeeper_v1_plugin_proto_rawDesc = "" +
 	"\x03Row\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1f\n" +
 	"\vconfig_json\x18\x02 \x01(\tR\n" +
-	"configJson\"\x88\x02\n" +
+	"configJson\"\xba\x02\n" +
 	"\fAnnouncement\x12.\n" +
 	"\x05tools\x18\x01 \x03(\v2\x18.toolkeeper.v1.ToolOfferR\x05tools\x12\x16\n" +
 	"\x06prompt\x18\x02 \x01(\tR\x06prompt\x122\n" +
 	"\awatches\x18\x03 \x03(\v2\x18.toolkeeper.v1.ToolWatchR\awatches\x12\x1a\n" +
 	"\bproblems\x18\x04 \x01(\tR\bproblems\x128\n" +
 	"\x0erows_in_effect\x18\x05 \x03(\v2\x12.toolkeeper.v1.RowR\frowsInEffect\x12&\n" +
-	"\x0fhook_timeout_ms\x18\x06 \x01(\rR\rhookTimeoutMs\"\x8a\x01\n" +
+	"\x0fhook_timeout_ms\x18\x06 \x01(\rR\rhookTimeoutMs\x120\n" +
+	"\bfeatures\x18\a \x03(\v2\x14.google.protobuf.AnyR\bfeatures\"\x8a\x01\n" +
 	"\tToolOffer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12*\n" +
@@ -1265,6 +1276,7 @@ var file_toolkeeper_v1_plugin_proto_goTypes = []any{
 	(*ObserveRequest)(nil),    // 18: toolkeeper.v1.ObserveRequest
 	(*WarmRequest)(nil),       // 19: toolkeeper.v1.WarmRequest
 	nil,                       // 20: toolkeeper.v1.ObserveRequest.VersionsEntry
+	(*anypb.Any)(nil),         // 21: google.protobuf.Any
 }
 var file_toolkeeper_v1_plugin_proto_depIdxs = []int32{
 	2,  // 0: toolkeeper.v1.ConfigureRequest.rows:type_name -> toolkeeper.v1.Row
@@ -1272,18 +1284,19 @@ var file_toolkeeper_v1_plugin_proto_depIdxs = []int32{
 	4,  // 2: toolkeeper.v1.Announcement.tools:type_name -> toolkeeper.v1.ToolOffer
 	5,  // 3: toolkeeper.v1.Announcement.watches:type_name -> toolkeeper.v1.ToolWatch
 	2,  // 4: toolkeeper.v1.Announcement.rows_in_effect:type_name -> toolkeeper.v1.Row
-	6,  // 5: toolkeeper.v1.ToolCall.session:type_name -> toolkeeper.v1.HarnessSession
-	9,  // 6: toolkeeper.v1.ToolReply.hunks:type_name -> toolkeeper.v1.Hunk
-	7,  // 7: toolkeeper.v1.BeforeToolRequest.call:type_name -> toolkeeper.v1.ToolCall
-	7,  // 8: toolkeeper.v1.AfterToolRequest.call:type_name -> toolkeeper.v1.ToolCall
-	6,  // 9: toolkeeper.v1.StepRequest.session:type_name -> toolkeeper.v1.HarnessSession
-	17, // 10: toolkeeper.v1.VersionsReply.files:type_name -> toolkeeper.v1.FileVersions
-	20, // 11: toolkeeper.v1.ObserveRequest.versions:type_name -> toolkeeper.v1.ObserveRequest.VersionsEntry
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	21, // 5: toolkeeper.v1.Announcement.features:type_name -> google.protobuf.Any
+	6,  // 6: toolkeeper.v1.ToolCall.session:type_name -> toolkeeper.v1.HarnessSession
+	9,  // 7: toolkeeper.v1.ToolReply.hunks:type_name -> toolkeeper.v1.Hunk
+	7,  // 8: toolkeeper.v1.BeforeToolRequest.call:type_name -> toolkeeper.v1.ToolCall
+	7,  // 9: toolkeeper.v1.AfterToolRequest.call:type_name -> toolkeeper.v1.ToolCall
+	6,  // 10: toolkeeper.v1.StepRequest.session:type_name -> toolkeeper.v1.HarnessSession
+	17, // 11: toolkeeper.v1.VersionsReply.files:type_name -> toolkeeper.v1.FileVersions
+	20, // 12: toolkeeper.v1.ObserveRequest.versions:type_name -> toolkeeper.v1.ObserveRequest.VersionsEntry
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_plugin_proto_init() }

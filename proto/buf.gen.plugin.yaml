@@ -1,4 +1,4 @@
-# The shim's types. It needs only these three files.
+# The shim's types. It needs only the files listed.
 version: v2
 clean: true
 plugins:

@@ -55,7 +55,7 @@ func (r request) rename(ctx context.Context, m *messages.RenameRequest) (*messag
 // commit is the one place where the lsp_ tools write.
 func (r request) commit(ctx context.Context, plan *messages.EditPlan, dryRun bool) (*messages.EditResult, error) {
 	if !dryRun && len(plan.GetChanges()) > 0 {
-		if err := r.write(ctx, plan); err != nil {
+		if err := edit.Write(ctx, r.env, plan, r.caller); err != nil {
 			return nil, err
 		}
 	}

@@ -10,7 +10,10 @@ import "fmt"
 
 // Config is the whole file.
 type Config struct {
-	LSP LSP
+	LSP   LSP
+	Scope Scope
+	IDE   IDE
+	Apps  Apps
 	// TrustedWorkspaces are absolute folders. Each trusts everything below it.
 	TrustedWorkspaces []string
 }
@@ -80,7 +83,7 @@ type Extension struct {
 
 // Default returns the configuration that applies when there is no file.
 func Default() *Config {
-	return &Config{LSP: LSP{
+	return &Config{Scope: defaultScope(), IDE: defaultIDE(), Apps: defaultApps(), LSP: LSP{
 		MaxDiagnostics:   200,
 		MaxSymbols:       100,
 		MaxCodeActions:   50,

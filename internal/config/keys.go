@@ -20,6 +20,9 @@ const (
 func readConfig(v value, c *Config) {
 	known := trustKeys(c)
 	known["lsp"] = func(v value) { v.fields(lspKeys(&c.LSP)) }
+	known["scope"] = func(v value) { readScope(v, &c.Scope) }
+	known["ide"] = func(v value) { readIDE(v, &c.IDE) }
+	known["apps"] = func(v value) { readApps(v, &c.Apps) }
 	v.fields(known)
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -10,29 +11,41 @@ import (
 // say which of them a row came from, nor from which line.
 const RowFile = "cordis.patch.yml"
 
-// ParseLSPRow reads the evaluated config of the harness's lsp row, as JSON. It
-// has the keys of the lsp section, and trustedWorkspaces.
-func ParseLSPRow(data []byte) (*Config, error) {
-	config := Default()
-	err := readRow("lsp", data, func(v value) {
-		known := lspKeys(&config.LSP)
-		maps.Copy(known, trustKeys(config))
-		v.fields(known)
-	})
-	if err != nil {
-		return nil, err
+// The ids of the harness's rows that stand for a section.
+const (
+	LSPRow  = "lsp"
+	IDERow  = "ide-context"
+	AppsRow = "mcp-apps"
+)
+
+// rows says how to read each row, by its id.
+type rows map[string]func(value, *Config)
+
+func knownRows() rows {
+	known := rows{
+		LSPRow: func(v value, c *Config) {
+			known := lspKeys(&c.LSP)
+			maps.Copy(known, trustKeys(c))
+			v.fields(known)
+		},
+		IDERow:  func(v value, c *Config) { readIDE(v, &c.IDE) },
+		AppsRow: func(v value, c *Config) { readApps(v, &c.Apps) },
 	}
-	return config, nil
+	maps.Copy(known, wslRows())
+	return known
 }
 
-// RowKeys returns the keys that are set in a row's config, which is JSON.
-func RowKeys(id string, data []byte) (set []string, err error) {
-	err = readRow(id, data, func(v value) {
-		for _, entry := range v.entries() {
-			set = append(set, entry.key)
-		}
-	})
-	return set, err
+// RowIDs lists the rows that ReadRow knows.
+func RowIDs() []string { return slices.Sorted(maps.Keys(knownRows())) }
+
+// ReadRow adds the evaluated config of one of the harness's rows, which is JSON.
+// After a mistake, c is only partly filled in.
+func (c *Config) ReadRow(id string, data []byte) error {
+	read := knownRows()[id]
+	if read == nil {
+		return mistake{file: RowFile, key: id, problem: "unknown row; " + suggest(id, RowIDs())}
+	}
+	return readRow(id, data, func(v value) { read(v, c) })
 }
 
 func readRow(id string, data []byte, read func(value)) error {

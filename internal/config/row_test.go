@@ -2,14 +2,14 @@ package config
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
 
 func TestARowKeepsTheOrderOfItsServers(t *testing.T) {
 	home := isolate(t)
-	c, err := ParseLSPRow([]byte(`{"servers":{"z":{"command":"z"},"a":{"command":"~/é 日本"}},"trustedWorkspaces":["~"],"errorsAfterEdit":false}`))
+	c := Default()
+	err := c.ReadRow("lsp", []byte(`{"servers":{"z":{"command":"z"},"a":{"command":"~/é 日本"}},"trustedWorkspaces":["~"],"errorsAfterEdit":false}`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,16 +25,8 @@ func TestARowsMistakesAreNamedByKeyAlone(t *testing.T) {
 		`[1]`:                                   "cordis.patch.yml: lsp: expected a mapping",
 		strings.Repeat(" ", maxFileBytes+1):     "cordis.patch.yml: lsp: larger than 1 MiB",
 	} {
-		if _, err := ParseLSPRow([]byte(row)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if err := Default().ReadRow("lsp", []byte(row)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
-		}
-	}
-}
-
-func TestRowKeysListsWhatIsSet(t *testing.T) {
-	for row, want := range map[string][]string{``: nil, `null`: nil, `{}`: nil, `{"b":1,"a":{"c":2}}`: {"b", "a"}} {
-		if got, err := RowKeys("wsl-fs", []byte(row)); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%s: got %q, %v", row, got, err)
 		}
 	}
 }

@@ -11,19 +11,17 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
 	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
-	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
 // Environment is a place with files and processes. Paths are absolute.
 type Environment interface {
 	edit.Source
+	edit.Committer
 
 	// Find lists the files that match, sorted.
 	Find(ctx context.Context, query Query) ([]string, error)
 	// Watch starts following the changes below root.
 	Watch(root string) Watch
-	// Commit writes all of a plan or none of it, if the caller's mode allows.
-	Commit(ctx context.Context, plan *messages.EditPlan, caller *messages.Caller) error
 
 	// Variables returns the environment that a new process starts from.
 	Variables() Variables

@@ -28,7 +28,7 @@ func Serve(ctx context.Context, transport mcp.Transport, catalog *tools.Catalog,
 			Logger:       slog.New(zerolog.NewSlogHandler(logger)),
 		})
 	h := handler{ctx, catalog, backend}
-	for _, tool := range catalog.Tools() {
+	for _, tool := range catalog.Tools(nil) {
 		server.AddTool(announced(tool), h.call)
 	}
 	session, err := server.Connect(ctx, transport, nil)

@@ -2,19 +2,26 @@ package pluginhost
 
 import (
 	"context"
+	"strings"
 
-	"github.com/toolkeeper-dev/toolkeeper/actors/lsp"
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
+// toolRows says, by the start of a tool's name, which row it needs.
+var toolRows = map[string]string{"lsp_": config.LSPRow, "ide_": config.IDERow, "mcp__": config.AppsRow}
+
 func (h *host) callTool(ctx context.Context, call *messages.ToolCall) (reply *messages.ToolReply, err error) {
 	now := h.setup.Load()
-	if err := now.unusable(); err != nil {
-		return nil, err
+	for prefix, row := range toolRows {
+		if err := now.unusable(row); err != nil && strings.HasPrefix(call.GetName(), prefix) {
+			return nil, err
+		}
 	}
 	err = h.sessions.use(ctx, now, call.GetSession(), func(ctx context.Context, s *liveSession) error {
 		writes := &guard{shim: h.shim, files: h.tree.Files(), workspace: call.GetSession().GetCwd()}
-		result, err := now.catalog.Call(lsp.WithGuard(ctx, writes), s, call.GetName(), []byte(call.GetArgumentsJson()))
+		result, err := now.catalog.Call(edit.WithGuard(ctx, writes), s, call.GetName(), []byte(call.GetArgumentsJson()))
 		if err == nil {
 			reply = &messages.ToolReply{Text: result.Text, StructuredJson: string(result.Structured), Hunks: hunks(writes.written)}
 		}

@@ -41,8 +41,10 @@ type host struct {
 	log      *logfile.File
 	logger   zerolog.Logger
 
-	configuring sync.Mutex
-	setup       atomic.Pointer[setup]
+	features []feature
+
+	configuring, announcing sync.Mutex
+	setup                   atomic.Pointer[setup]
 }
 
 // Serve answers one shim until in or ctx ends, and then stops all that it started.
@@ -57,12 +59,16 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.Writer) error {
 		return err
 	}
 	h.sessions = &sessions{tree: h.tree, logger: h.logger, open: map[sessionKey]*liveSession{}}
-	h.setup.Store(&setup{})
+	h.setup.Store(newSetup(nil))
+	h.features = h.allFeatures()
 	h.logger.Info().Str("version", version.String()).Msg("started")
 
 	err = h.shim.Serve(h.logger.WithContext(ctx), h.handle)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
+	for _, f := range h.features {
+		f.close()
+	}
 	err = errors.Join(err, h.tree.Close(ctx))
 	h.sessions.closeAll()
 	h.logger.Err(err).Msg("stopped")
@@ -70,6 +76,11 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.Writer) error {
 }
 
 func (h *host) handle(ctx context.Context, request proto.Message) (proto.Message, error) {
+	for _, f := range h.features {
+		if f.takes(request) {
+			return f.handle(ctx, request)
+		}
+	}
 	switch m := request.(type) {
 	case *messages.ConfigureRequest:
 		return &messages.Done{}, h.configure(ctx, m)

@@ -1,7 +1,6 @@
 package pluginhost
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,100 +14,86 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
-const lspRow = "lsp"
-
-// featurelessRows take no key yet. They exist because the harness says nothing
-// about a patch for a row that does not.
-var featurelessRows = []string{"ide-context", "mcp-apps", "wsl-shell", "wsl-fs"}
-
 // setup is what one ConfigureRequest came to. It is replaced, never changed.
 type setup struct {
 	request *messages.ConfigureRequest
-	// catalog is nil while the lsp row is disabled.
-	catalog *tools.Catalog
-	// config is nil then too, and while the row has a mistake and no earlier form.
+	// config has the defaults for each row that is not in effect.
 	config   *config.Config
+	catalog  *tools.Catalog
 	inEffect []*messages.Row
+	// mistakes are those of the rows that are enabled and have no form in effect.
+	mistakes map[string]string
 	problems []string
 }
 
 func newSetup(request *messages.ConfigureRequest) *setup {
-	s := &setup{request: request}
+	s := &setup{request: request, config: config.Default(), mistakes: map[string]string{}}
 	for _, row := range request.GetRows() {
-		switch id := row.GetId(); {
-		case id == lspRow:
-			s.readLSP(row)
-		case slices.Contains(featurelessRows, id):
-			s.reportKeys(row)
-		default:
-			s.problem("the row %q is not in effect: toolkeeper has only the rows %s, %s", id, lspRow, strings.Join(featurelessRows, ", "))
-		}
+		s.read(row)
 	}
+	s.catalog = tools.New(s.config)
 	return s
 }
 
-func (s *setup) problem(format string, args ...any) {
-	s.problems = append(s.problems, fmt.Sprintf(format, args...))
-}
-
-func (s *setup) readLSP(row *messages.Row) {
+func (s *setup) read(row *messages.Row) {
 	mistake := s.adopt(row)
 	if mistake == nil {
 		return
 	}
-	earlier := s.request.GetLastInEffect()
-	if i := slices.IndexFunc(earlier, func(r *messages.Row) bool { return r.GetId() == lspRow }); i >= 0 && s.adopt(earlier[i]) == nil {
-		s.problem("the lsp row has a mistake, so its previous config stays in effect:\n%v", mistake)
+	id := row.GetId()
+	if earlier := rowNamed(s.request.GetLastInEffect(), id); earlier != nil && s.adopt(earlier) == nil {
+		s.problems = append(s.problems, fmt.Sprintf("the %s row has a mistake, so its previous config stays in effect:\n%v", id, mistake))
 		return
 	}
-	// Not the defaults: they might start a server that the row means to disable.
-	s.catalog = tools.New(config.Default())
-	s.problem("the lsp row has a mistake, and the lsp_ tools will fail until it is mended:\n%v", mistake)
+	// Not the defaults: they might allow what the row means to forbid.
+	s.mistakes[id] = fmt.Sprintf("the %s row has a mistake, and its tools will fail until it is mended:\n%v", id, mistake)
+	s.problems = append(s.problems, s.mistakes[id])
 }
 
+// adopt reads every row afresh, since one with a mistake spoils the config that it is read into.
 func (s *setup) adopt(row *messages.Row) error {
-	c, err := config.ParseLSPRow([]byte(row.GetConfigJson()))
-	if err == nil {
-		err = tree.Check(c)
+	c, rows := config.Default(), append(slices.Clip(s.inEffect), row)
+	for _, r := range rows {
+		if err := c.ReadRow(r.GetId(), []byte(r.GetConfigJson())); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		s.config, s.catalog, s.inEffect = c, tools.New(c), append(s.inEffect, row)
+	if err := tree.Check(c); err != nil {
+		return err
 	}
-	return err
+	s.config, s.inEffect = c, rows
+	return nil
 }
 
-func (s *setup) reportKeys(row *messages.Row) {
-	keys, err := config.RowKeys(row.GetId(), []byte(row.GetConfigJson()))
-	if err != nil {
-		s.problem("%v", err)
-	} else if len(keys) > 0 {
-		s.problem("the %s row has no features in this release, so these keys are not in effect: %s", row.GetId(), strings.Join(keys, ", "))
-	}
-}
-
-// unusable says why the lsp_ tools cannot run, if they cannot.
-func (s *setup) unusable() error {
-	switch {
-	case s.catalog == nil:
-		return messages.Closed.Errorf("the lsp row is disabled; the user can enable it in %s", config.RowFile)
-	case s.config == nil:
-		return messages.InvalidArgument.Errorf("%s", strings.Join(s.problems, "\n"))
+func rowNamed(rows []*messages.Row, id string) *messages.Row {
+	if i := slices.IndexFunc(rows, func(r *messages.Row) bool { return r.GetId() == id }); i >= 0 {
+		return rows[i]
 	}
 	return nil
 }
 
-func (s *setup) followsEdits() bool { return s.config != nil && s.config.LSP.ErrorsAfterEdit }
+// enabled reports whether the harness has a row, even one with a mistake.
+func (s *setup) enabled(row string) bool { return rowNamed(s.request.GetRows(), row) != nil }
+
+// works reports whether a row is in effect.
+func (s *setup) works(row string) bool { return rowNamed(s.inEffect, row) != nil }
+
+// unusable says why a row's tools cannot run, if they cannot.
+func (s *setup) unusable(row string) error {
+	switch {
+	case !s.enabled(row):
+		return messages.Closed.Errorf("the %s row is disabled; the user can enable it in %s", row, config.RowFile)
+	case !s.works(row):
+		return messages.InvalidArgument.Errorf("%s", s.mistakes[row])
+	}
+	return nil
+}
+
+func (s *setup) followsEdits() bool { return s.works(config.LSPRow) && s.config.LSP.ErrorsAfterEdit }
 
 // editBudget is how long an edit waits for a server, both before and after it.
 func (s *setup) editBudget() time.Duration {
-	return time.Duration(cmp.Or(s.config, config.Default()).LSP.ErrorsAfterEditMs) * time.Millisecond
-}
-
-func (s *setup) trusted() []string {
-	if s.config == nil {
-		return nil
-	}
-	return s.config.TrustedWorkspaces
+	return time.Duration(s.config.LSP.ErrorsAfterEditMs) * time.Millisecond
 }
 
 // hookMargin allows for a busy machine, beyond the longest that a hook means to wait.
@@ -120,22 +105,30 @@ func (s *setup) announcement() *messages.Announcement {
 		RowsInEffect:  s.inEffect,
 		HookTimeoutMs: uint32((lateBudgets*s.editBudget() + hookMargin).Milliseconds()),
 	}
-	if s.catalog == nil {
+	if !s.enabled(config.LSPRow) {
 		return a
 	}
-	for _, tool := range s.catalog.Tools() {
-		a.Tools = append(a.Tools, &messages.ToolOffer{
-			Name: tool.Name, Description: tool.Description, InputSchemaJson: string(tool.InputSchema), ReadOnly: tool.ReadOnly,
-		})
-	}
+	a.Tools = s.toolOffers("lsp_", nil)
 	a.Prompt = "The lsp_ tools: " + tools.Instructions
 	if s.followsEdits() {
 		a.Prompt += " The result of edit or write lists the errors that it introduced in that file, though not in others."
 	}
-	if s.config != nil {
+	if s.works(config.LSPRow) {
 		a.Watches = watches(s.followsEdits())
 	}
 	return a
+}
+
+// toolOffers describes the tools whose names start with prefix.
+func (s *setup) toolOffers(prefix string, offers *messages.Offers) (all []*messages.ToolOffer) {
+	for _, tool := range s.catalog.Tools(offers) {
+		if strings.HasPrefix(tool.Name, prefix) {
+			all = append(all, &messages.ToolOffer{
+				Name: tool.Name, Description: tool.Description, InputSchemaJson: string(tool.InputSchema), ReadOnly: tool.ReadOnly,
+			})
+		}
+	}
+	return all
 }
 
 func (h *host) configure(ctx context.Context, request *messages.ConfigureRequest) error {
@@ -151,15 +144,12 @@ func (h *host) configure(ctx context.Context, request *messages.ConfigureRequest
 		}
 	}
 
-	var err error
-	if next.config != nil {
-		err = h.tree.Reconfigure(ctx, next.config)
-	}
+	err := h.tree.Reconfigure(ctx, next.config)
 	h.setup.Store(next)
 	// A session's trust is settled when it opens, and its servers were started with it.
-	if next.config == nil || !slices.Equal(previous.trusted(), next.trusted()) {
+	if previous.works(config.LSPRow) != next.works(config.LSPRow) || !slices.Equal(previous.config.TrustedWorkspaces, next.config.TrustedWorkspaces) {
 		h.sessions.closeAll()
 		err = errors.Join(err, h.tree.StopServers(ctx))
 	}
-	return errors.Join(err, h.shim.Call(ctx, next.announcement(), &messages.Done{}))
+	return errors.Join(err, h.announce(ctx))
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
@@ -64,7 +65,7 @@ func (h *host) beforeTool(ctx context.Context, call *messages.ToolCall) error {
 func (h *host) afterTool(ctx context.Context, call *messages.ToolCall) (text string, err error) {
 	now := h.setup.Load()
 	path, writes := touched(call)
-	if path == "" || now.config == nil || writes && !now.followsEdits() {
+	if path == "" || !now.works(config.LSPRow) || writes && !now.followsEdits() {
 		return "", nil
 	}
 	err = h.sessions.use(ctx, now, call.GetSession(), func(ctx context.Context, s *liveSession) error {
@@ -82,7 +83,7 @@ func (h *host) afterTool(ctx context.Context, call *messages.ToolCall) (text str
 // has those that other tools make, such as the shell.
 func (h *host) step(ctx context.Context, from *messages.HarnessSession) (text string, err error) {
 	now := h.setup.Load()
-	if now.config == nil {
+	if !now.works(config.LSPRow) {
 		return "", nil
 	}
 	if !h.sessions.isOpen(from) {

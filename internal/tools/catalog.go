@@ -12,6 +12,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -55,6 +56,8 @@ type Result struct {
 type tool struct {
 	// Info's InputSchema is left out: it follows from request and arguments.
 	Info
+	// optional tools are listed only for a session whose Offers name them.
+	optional bool
 	// request is a nil pointer of the request's type.
 	request   proto.Message
 	arguments []argument
@@ -71,18 +74,20 @@ type Catalog struct {
 
 // New returns the catalog.
 func New(c *config.Config) *Catalog {
-	return &Catalog{
-		tools:  []*tool{lspDiagnostics(), lspFormat(), lspRename(), lspCodeAction(), lspSymbols(), lspNavigate(), lspHover(), lspMoveFile()},
-		limits: c.LSP,
-	}
+	lsp := []*tool{lspDiagnostics(), lspFormat(), lspRename(), lspCodeAction(), lspSymbols(), lspNavigate(), lspHover(), lspMoveFile()}
+	return &Catalog{tools: slices.Concat(lsp, ideTools(), scopeTools(), doctorTools()), limits: c.LSP}
 }
 
-// Tools describes every tool, in a fixed order.
-func (c *Catalog) Tools() []Info {
-	all := make([]Info, len(c.tools))
-	for i, t := range c.tools {
-		all[i] = t.Info
-		all[i].InputSchema = t.inputSchema()
+// Tools describes the tools of a session with these offers, in a fixed order.
+// With nil, they are those that every session has.
+func (c *Catalog) Tools(offers *messages.Offers) []Info {
+	var all []Info
+	for _, t := range c.tools {
+		if !t.optional || slices.Contains(offers.GetTools(), t.Name) {
+			info := t.Info
+			info.InputSchema = t.inputSchema()
+			all = append(all, info)
+		}
 	}
 	return all
 }

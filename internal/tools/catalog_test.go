@@ -122,7 +122,7 @@ func TestSchemasAreValidAndCoverTheirRequests(t *testing.T) {
 }
 
 func TestAToolCostsUnderAKilobyteOnAverage(t *testing.T) {
-	all, size := New(config.Default()).Tools(), 0
+	all, size := New(config.Default()).Tools(nil), 0
 	for _, tool := range all {
 		size += len(tool.Name) + len(tool.Description) + len(tool.InputSchema)
 	}

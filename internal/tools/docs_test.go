@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -67,7 +68,11 @@ func TestReferencePageMatchesTheCatalog(t *testing.T) {
 
 func TestReferencePageExplainsEveryErrorCode(t *testing.T) {
 	page := readFile(t, referencePage)
-	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(readFile(t, "../../messages/errors.go"), -1)
+	var codes [][]string
+	files, _ := filepath.Glob("../../messages/errors*.go")
+	for _, file := range files {
+		codes = append(codes, regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(readFile(t, file), -1)...)
+	}
 	if len(codes) == 0 {
 		t.Fatal("found no codes in messages/errors.go")
 	}

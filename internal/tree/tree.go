@@ -4,6 +4,7 @@ package tree
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -38,6 +39,8 @@ type Tree struct {
 	host       *env.Host
 	supervisor *supervisor.Supervisor
 	lsp        *lsp.Service
+	services   []service
+	offers     broadcast
 	sessions   atomic.Int64
 }
 
@@ -54,10 +57,11 @@ func New(options Options) (*Tree, error) {
 	sup := supervisor.New(supervisor.Options{
 		Logger:  options.Logger,
 		OnEvent: options.OnEvent,
-		Kinds:   []supervisor.Kind{{Name: lsp.Kind, MaxLive: options.Config.LSP.MaxServers}},
+		Kinds:   slices.Concat([]supervisor.Kind{{Name: lsp.Kind, MaxLive: options.Config.LSP.MaxServers}}, ideKinds, appKinds),
 	})
 	t := &Tree{host: host, supervisor: sup, lsp: lsp.NewService(sup, host, table, &options.Config.LSP)}
 	t.config.Store(options.Config)
+	t.services = slices.Concat(t.ideServices(), t.appServices(), t.doctorServices())
 	return t, nil
 }
 
@@ -75,7 +79,11 @@ func (t *Tree) Reconfigure(ctx context.Context, c *config.Config) error {
 		return err
 	}
 	t.config.Store(c)
-	return t.lsp.Reconfigure(ctx, table, &c.LSP)
+	err = t.lsp.Reconfigure(ctx, table, &c.LSP)
+	for _, s := range t.services {
+		err = errors.Join(err, s.Reconfigure(ctx, c))
+	}
+	return err
 }
 
 // StopServers stops every language server.
@@ -100,7 +108,7 @@ func (t *Tree) Session(caller *messages.Caller) (*session.Session, error) {
 		trusted, err := t.folder(given)
 		return err == nil && paths.Within(trusted, workspace)
 	})
-	handler := t.lsp.Handler(caller)
+	handler := t.router(caller)
 	opened, err := session.Open(t.supervisor, session.Config{Caller: caller, Handler: handler, OnClose: handler.Close})
 	if err != nil {
 		handler.Close()
@@ -136,4 +144,10 @@ func (t *Tree) Restart(ctx context.Context, child *messages.ChildStatus) error {
 }
 
 // Close ends the sessions, then the children. When ctx ends, what is left is killed.
-func (t *Tree) Close(ctx context.Context) error { return t.supervisor.Shutdown(ctx) }
+func (t *Tree) Close(ctx context.Context) error {
+	err := t.supervisor.Shutdown(ctx)
+	for _, s := range t.services {
+		s.Close()
+	}
+	return err
+}

@@ -81,9 +81,9 @@ export interface Services {
   sandboxPolicy: { resolve(of: { session: Agent['session'] }): { mode: string; workspaceRoot: string } }
 }
 
-type Hook<Args extends unknown[], Decision> = (...args: [...Args, next: () => Promise<Decision>]) => Promise<Decision>
+export type Hook<Args extends unknown[], Decision> = (...args: [...Args, next: () => Promise<Decision>]) => Promise<Decision>
 
-interface Hooks {
+export interface Hooks {
   'tools/execute': Hook<[Execution], unknown>
   'tools/post-execute': Hook<
     [Execution, { isError: boolean; content: unknown[] }],

@@ -1,11 +1,15 @@
 // What the rows share: one process, and all that is registered on its behalf.
 
+import { mountApps } from './apps.ts'
 import type { Binary } from './binary.ts'
-import { type Announcement, CommandRequestSchema, WordsSchema } from './gen/toolkeeper/v1/plugin_pb.ts'
+import { follow } from './follow.ts'
+import { CommandRequestSchema, WordsSchema } from './gen/toolkeeper/v1/plugin_pb.ts'
 import type { Context, Dispose } from './harness.ts'
 import { relayHooks } from './hooks.ts'
+import { mountIde } from './ide.ts'
 import { toolRegistrar } from './tools.ts'
 import { messageOf, pack } from './wire.ts'
+import { mountWsl } from './wsl.ts'
 
 /** Among the harness's own guidance on tools. */
 const promptOrder = 120
@@ -18,6 +22,7 @@ export function mount(ctx: Context<'tools' | 'subprocess'>, binary: Binary): voi
     refusals = register(tools)
   })
   relayHooks(ctx, binary, problems)
+  for (const feature of [mountIde, mountApps, mountWsl]) feature(ctx, binary)
   printProblems(ctx, binary, problems)
   ctx.inject(['systemPrompt'], (scope) => addPrompt(scope, binary))
   ctx.inject(['commands'], (scope) => addCommand(scope, binary, () => refusals))
@@ -29,15 +34,6 @@ export function mount(ctx: Context<'tools' | 'subprocess'>, binary: Binary): voi
       stop.abort()
       return stopped
     }
-  })
-}
-
-/** Gives listener the present announcement, and each later one for as long as ctx lasts. */
-function follow(ctx: Context, binary: Binary, listener: (announcement: Announcement) => void): void {
-  listener(binary.announcement)
-  ctx.effect(() => {
-    binary.events.on('announcement', listener)
-    return () => binary.events.off('announcement', listener)
   })
 }
 

@@ -84,7 +84,7 @@ func TestEditingARowRestartsOnlyWhatItConcerns(t *testing.T) {
 	expect(t, h.output.String(), "dsh-toolkeeper: the lsp row has a mistake")
 
 	edited = strings.Replace(edited, "    servers:", "    maxServers: 1\n    servers:", 1)
-	g.repatch(edited+"- id: wsl-fs\n  config: {distro: Debian}\n- id: mcp-apps\n  disabled: true\n", "not in effect: distro")
+	g.repatch(edited+"- id: wsl-fs\n  config: {nonsense: 1}\n- id: mcp-apps\n  disabled: true\n", "wsl-fs.nonsense: unknown key")
 	eventually(t, "mcp-apps to go", func() bool { return !strings.Contains(g.command("/toolkeeper"), "mcp-apps") })
 	unchanged()
 

@@ -10,7 +10,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file toolkeeper/v1/call.proto.
  */
 export const file_toolkeeper_v1_call: GenFile = /*@__PURE__*/
-  fileDesc("Chh0b29sa2VlcGVyL3YxL2NhbGwucHJvdG8SDXRvb2xrZWVwZXIudjEiJgoFRXJyb3ISDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIj0KCFByb2dyZXNzEg8KB21lc3NhZ2UYASABKAkSFAoHcGVyY2VudBgCIAEoDUgAiAEBQgoKCF9wZXJjZW50IokBCgZDYWxsZXISEgoKc2Vzc2lvbl9pZBgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSIQoEbW9kZRgDIAEoDjITLnRvb2xrZWVwZXIudjEuTW9kZRIPCgd0cnVzdGVkGAQgASgIEg0KBWJyaWVmGAUgASgIEhUKDXNpbmNlX3VuaXhfbXMYBiABKAMqZwoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASEgoOTU9ERV9SRUFEX09OTFkQARIYChRNT0RFX1dPUktTUEFDRV9XUklURRACEhsKF01PREVfREFOR0VSX0ZVTExfQUNDRVNTEANCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM");
+  fileDesc("Chh0b29sa2VlcGVyL3YxL2NhbGwucHJvdG8SDXRvb2xrZWVwZXIudjEiJgoFRXJyb3ISDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIj0KCFByb2dyZXNzEg8KB21lc3NhZ2UYASABKAkSFAoHcGVyY2VudBgCIAEoDUgAiAEBQgoKCF9wZXJjZW50IpgBCgZDYWxsZXISEgoKc2Vzc2lvbl9pZBgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSIQoEbW9kZRgDIAEoDjITLnRvb2xrZWVwZXIudjEuTW9kZRIPCgd0cnVzdGVkGAQgASgIEg0KBWJyaWVmGAUgASgIEhUKDXNpbmNlX3VuaXhfbXMYBiABKAMSDQoFc2NvcGUYByABKAkqZwoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASEgoOTU9ERV9SRUFEX09OTFkQARIYChRNT0RFX1dPUktTUEFDRV9XUklURRACEhsKF01PREVfREFOR0VSX0ZVTExfQUNDRVNTEANCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM");
 
 /**
  * Error is how every call fails.
@@ -116,6 +116,15 @@ export type Caller = Message<"toolkeeper.v1.Caller"> & {
    * @generated from field: int64 since_unix_ms = 6;
    */
   sinceUnixMs: bigint;
+
+  /**
+   * Where its commands, files and servers are: "local", "wsl[:DISTRO]",
+   * "ssh:HOST" or a configured name. If empty it has no scope: it runs no
+   * commands, and its servers run on this machine.
+   *
+   * @generated from field: string scope = 7;
+   */
+  scope: string;
 };
 
 /**

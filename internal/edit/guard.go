@@ -1,4 +1,4 @@
-package lsp
+package edit
 
 import (
 	"context"
@@ -24,17 +24,28 @@ func WithGuard(ctx context.Context, guard Guard) context.Context {
 	return context.WithValue(ctx, guardKey{}, guard)
 }
 
-// write commits a plan, under the call's Guard if it has one.
-func (r request) write(ctx context.Context, plan *messages.EditPlan) (err error) {
-	guard, guarded := ctx.Value(guardKey{}).(Guard)
-	if !guarded {
-		return r.env.Commit(ctx, plan, r.caller)
+// GuardOf returns the call's Guard, or nil.
+func GuardOf(ctx context.Context) Guard {
+	guard, _ := ctx.Value(guardKey{}).(Guard)
+	return guard
+}
+
+// Committer writes all of a plan or none of it, if the caller's mode allows.
+type Committer interface {
+	Commit(ctx context.Context, plan *messages.EditPlan, caller *messages.Caller) error
+}
+
+// Write commits a plan, under the call's Guard if it has one.
+func Write(ctx context.Context, to Committer, plan *messages.EditPlan, caller *messages.Caller) (err error) {
+	guard := GuardOf(ctx)
+	if guard == nil {
+		return to.Commit(ctx, plan, caller)
 	}
-	caller := proto.CloneOf(r.caller)
+	caller = proto.CloneOf(caller)
 	if caller.Mode, err = guard.Admit(ctx, plan); err != nil {
 		return err
 	}
-	if err := r.env.Commit(ctx, plan, caller); err != nil {
+	if err := to.Commit(ctx, plan, caller); err != nil {
 		return err
 	}
 	guard.Committed(context.WithoutCancel(ctx), plan)

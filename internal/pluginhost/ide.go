@@ -1,0 +1,3 @@
+package pluginhost
+
+func (*host) ideFeatures() []feature { return nil }

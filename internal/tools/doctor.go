@@ -1,0 +1,3 @@
+package tools
+
+func doctorTools() []*tool { return nil }

@@ -1,0 +1,3 @@
+package tools
+
+func ideTools() []*tool { return nil }

@@ -1,0 +1,3 @@
+package tools
+
+func scopeTools() []*tool { return nil }

@@ -1,0 +1,3 @@
+package tree
+
+func (*Tree) doctorServices() []service { return nil }
