@@ -20,6 +20,11 @@ type SessionOptions struct {
 	// Workspace is the folder that paths are relative to. If empty, it is the current folder.
 	Workspace string
 
+	// Scope is where its commands, files and language servers are: "local",
+	// "wsl[:DISTRO]", "ssh:HOST" or a name in scope.launchers. If empty, the
+	// session has no shell_ or fs_ tools, and its servers run on this machine.
+	Scope string
+
 	// Mode is what the session may write. The zero value allows files below the workspace.
 	Mode messages.Mode
 
@@ -40,7 +45,7 @@ type Session struct {
 
 // Session opens a session. It lasts until it or the Keeper is closed.
 func (k *Keeper) Session(options SessionOptions) (*Session, error) {
-	s, err := k.tree.Session(&messages.Caller{Workspace: cmp.Or(options.Workspace, "."), Mode: options.Mode, Trusted: options.Trust, Brief: options.Brief})
+	s, err := k.tree.Session(&messages.Caller{Workspace: cmp.Or(options.Workspace, "."), Scope: options.Scope, Mode: options.Mode, Trusted: options.Trust, Brief: options.Brief})
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -75,6 +76,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(a.mcpCommand(), a.checkCommand(), a.callCommand(), a.installCommand(), a.pluginCommand(), a.versionCommand())
+	root.AddCommand(slices.Concat(a.serveCommands(), a.doctorCommands())...)
 	root.SetFlagErrorFunc(usageError)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

@@ -17,8 +17,8 @@ import (
 
 // sessionFlags are shared by the commands that run tools.
 type sessionFlags struct {
-	Workspace, Config, Mode, LogLevel string
-	Trust                             bool
+	Workspace, Config, Scope, Mode, LogLevel string
+	Trust                                    bool
 }
 
 func (f *sessionFlags) addTo(command *cobra.Command) {
@@ -26,6 +26,7 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.Workspace, "workspace", "", "work in `DIR` (default: the current folder)")
 	flags.StringVar(&f.Config, "config", "", "read `FILE` (default: $TOOLKEEPER_CONFIG, else toolkeeper/config.yaml in the user's config folder)")
+	flags.StringVar(&f.Scope, "scope", "", "run commands, files and servers in `SCOPE`: local, wsl[:DISTRO], ssh:HOST, or a name in scope.launchers")
 	flags.BoolVar(&f.Trust, "trust", false, "let executables inside the workspace run, such as those in node_modules/.bin")
 	addChoice(command, &f.Mode, "mode", "what tools may write", "read-only", "workspace-write", "danger-full-access")
 	addChoice(command, &f.LogLevel, "log-level", "what to log on stderr (default: warn for mcp, else error)", "trace", "debug", "info", "warn", "error", "disabled")
@@ -86,7 +87,7 @@ func (a *app) start(flags sessionFlags, brief bool) (session, func(), error) {
 	}
 	return a.open(
 		toolkeeper.Options{ConfigFile: flags.Config, Logger: zerolog.New(logs).Level(level).With().Timestamp().Logger()},
-		toolkeeper.SessionOptions{Workspace: flags.workspace(), Mode: modes[flags.Mode], Trust: flags.Trust, Brief: brief},
+		toolkeeper.SessionOptions{Workspace: flags.workspace(), Scope: flags.Scope, Mode: modes[flags.Mode], Trust: flags.Trust, Brief: brief},
 	)
 }
 

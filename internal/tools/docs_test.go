@@ -66,8 +66,12 @@ func TestReferencePageMatchesTheCatalog(t *testing.T) {
 	}
 }
 
-func TestReferencePageExplainsEveryErrorCode(t *testing.T) {
-	page := readFile(t, referencePage)
+func TestTheDocsExplainEveryErrorCode(t *testing.T) {
+	var page string
+	pages, _ := filepath.Glob("../../docs/*.md")
+	for _, file := range pages {
+		page += readFile(t, file)
+	}
 	var codes [][]string
 	files, _ := filepath.Glob("../../messages/errors*.go")
 	for _, file := range files {
@@ -78,7 +82,7 @@ func TestReferencePageExplainsEveryErrorCode(t *testing.T) {
 	}
 	for _, code := range codes {
 		if !strings.Contains(page, "| `"+code[1]+"` |") {
-			t.Errorf("docs/tools.md has no row for %s", code[1])
+			t.Errorf("no page in docs/ has a row for %s", code[1])
 		}
 	}
 }

@@ -99,6 +99,9 @@ func (t *Tree) Session(caller *messages.Caller) (*session.Session, error) {
 	if caller.GetSessionId() == "" {
 		caller.SessionId = "s" + strconv.FormatInt(t.sessions.Add(1), 10)
 	}
+	if err := t.placeInWSL(context.Background(), caller); err != nil {
+		return nil, err
+	}
 	workspace, err := t.folder(caller.GetWorkspace())
 	if err != nil {
 		return nil, err
