@@ -70,6 +70,7 @@ lsp:
 func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 	home := isolate(t)
 	want := &Config{
+		Scope: defaultScope(), IDE: defaultIDE(), Apps: defaultApps(),
 		TrustedWorkspaces: []string{filepath.Join(home, "src"), home},
 		LSP: LSP{
 			MaxDiagnostics: 1, MaxSymbols: 2, MaxCodeActions: 3, MaxResultChars: 4, MaxDiffLines: 5,
@@ -143,7 +144,7 @@ func TestMistakesNameFileLineAndKey(t *testing.T) {
 	const server = "lsp:\n  servers:\n    a:\n      "
 	for text, want := range map[string]string{
 		"lsp:\n  timeout_ms: 1":          "c.yaml:2: lsp.timeout_ms: unknown key; did you mean timeoutMs?",
-		"scope: {}":                      "c.yaml:1: scope: unknown key; the keys here are lsp, trustedWorkspaces",
+		"tools: {}":                      "c.yaml:1: tools: unknown key; the keys here are apps, ide, lsp, scope, trustedWorkspaces",
 		"lsp:\n  timeoutMs: 60s":         `c.yaml:2: lsp.timeoutMs: expected a whole number from 1 to 604800000, found the text "60s"`,
 		"lsp:\n  maxSymbols: -1":         "c.yaml:2: lsp.maxSymbols: expected a whole number from 1 to 1000000, found -1",
 		"lsp:\n  maxSymbols: 1.5":        "c.yaml:2: lsp.maxSymbols: expected a whole number from 1 to 1000000, found 1.5",
@@ -169,7 +170,7 @@ func TestMistakesNameFileLineAndKey(t *testing.T) {
 		server + "extensionToLanguage: {go: go}":        `c.yaml:4: lsp.servers.a.extensionToLanguage.go: an extension starts with a dot; write ".go"`,
 		server + "extensionToLanguage: {.c: c, .C: cc}": "c.yaml:4: lsp.servers.a.extensionToLanguage..C: case is ignored, and .c is already mapped to c; keep one",
 
-		"ide: 1\nlsp:\n  maxSymbol: 1": "c.yaml:1: ide: unknown key; the keys here are lsp, trustedWorkspaces\n" +
+		"tools: 1\nlsp:\n  maxSymbol: 1": "c.yaml:1: tools: unknown key; the keys here are apps, ide, lsp, scope, trustedWorkspaces\n" +
 			"c.yaml:3: lsp.maxSymbol: unknown key; did you mean maxSymbols?",
 	} {
 		if _, err := Parse("c.yaml", []byte(text)); fmt.Sprint(err) != want {
