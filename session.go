@@ -79,7 +79,7 @@ func (s *Session) Do(ctx context.Context, request proto.Message) (proto.Message,
 // calls under way have been cancelled. It closes in, and leaves out open.
 func (s *Session) ServeMCP(ctx context.Context, in io.ReadCloser, out io.Writer) error {
 	transport := &mcp.IOTransport{Reader: in, Writer: keptOpen{out}}
-	return mcpserver.Serve(ctx, transport, s.keeper.catalog, s.session, s.keeper.logger)
+	return mcpserver.Serve(ctx, transport, s.toolSource(), s.keeper.logger)
 }
 
 type keptOpen struct{ io.Writer }

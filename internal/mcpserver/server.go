@@ -18,19 +18,24 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
 )
 
+// Source is where a client's tools come from.
+type Source struct {
+	Catalog *tools.Catalog
+	Backend tools.Backend
+	// Changed returns a channel that is closed when the Backend's offers may next have changed.
+	Changed func() <-chan struct{}
+}
+
 // Serve answers one client until it disconnects or ctx ends. Neither is an error.
-func Serve(ctx context.Context, transport mcp.Transport, catalog *tools.Catalog, backend tools.Backend, logger zerolog.Logger) error {
+func Serve(ctx context.Context, transport mcp.Transport, source Source, logger zerolog.Logger) error {
 	server := mcp.NewServer(
 		&mcp.Implementation{Name: "toolkeeper", Version: version.String()},
 		&mcp.ServerOptions{
 			Instructions: tools.Instructions,
-			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 			Logger:       slog.New(zerolog.NewSlogHandler(logger)),
 		})
-	h := handler{ctx, catalog, backend}
-	for _, tool := range catalog.Tools(nil) {
-		server.AddTool(announced(tool), h.call)
-	}
+	defer keepListed(ctx, server, handler{ctx, source})()
 	session, err := server.Connect(ctx, transport, nil)
 	if err != nil {
 		return err
@@ -60,8 +65,7 @@ func announced(tool tools.Info) *mcp.Tool {
 type handler struct {
 	// serving ends when the server stops. The SDK's contexts do not, and its Close waits for calls.
 	serving context.Context
-	catalog *tools.Catalog
-	backend tools.Backend
+	Source
 }
 
 func (h handler) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -71,7 +75,7 @@ func (h handler) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.C
 	if token := request.Params.GetProgressToken(); token != nil {
 		ctx = forwardProgress(ctx, request.Session, token)
 	}
-	result, err := h.catalog.Call(ctx, h.backend, request.Params.Name, request.Params.Arguments)
+	result, err := h.Catalog.Call(ctx, h.Backend, request.Params.Name, request.Params.Arguments)
 	if err != nil {
 		return &mcp.CallToolResult{IsError: true, Content: text(messages.AsError(err).Error()), StructuredContent: tools.ErrorJSON(err)}, nil
 	}

@@ -28,10 +28,15 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // backend does some work, then finds the file clean.
 type backend func(ctx context.Context) error
 
-func (b backend) Call(ctx context.Context, _ string, _ proto.Message) (proto.Message, error) {
+func (b backend) Call(ctx context.Context, _ string, request proto.Message) (proto.Message, error) {
+	if _, asked := request.(*messages.OffersRequest); asked {
+		return &messages.Offers{}, nil
+	}
 	file := &messages.FileDiagnostics{Path: "a.go", Status: messages.StatusConfirmed, Servers: []string{"gopls"}}
 	return &messages.DiagnosticsResult{Files: []*messages.FileDiagnostics{file}}, b(ctx)
 }
+
+func never() <-chan struct{} { return nil }
 
 func idle(context.Context) error { return nil }
 
@@ -39,7 +44,7 @@ func idle(context.Context) error { return nil }
 func serve(ctx context.Context, t testing.TB, transport mcp.Transport, b backend) (wait func()) {
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := Serve(ctx, transport, tools.New(config.Default()), b, zerolog.Nop()); err != nil {
+		if err := Serve(ctx, transport, Source{tools.New(config.Default()), b, never}, zerolog.Nop()); err != nil {
 			t.Errorf("Serve: %v", err)
 		}
 	})

@@ -92,6 +92,11 @@ func (c *Catalog) Tools(offers *messages.Offers) []Info {
 	return all
 }
 
+// OffersOf asks a backend which of the tools that come and go it has now.
+func OffersOf(ctx context.Context, backend Backend) (*messages.Offers, error) {
+	return messages.Expect[*messages.Offers](backend.Call(ctx, "offers", &messages.OffersRequest{}))
+}
+
 // Call runs the named tool. Empty arguments stand for {}.
 func (c *Catalog) Call(ctx context.Context, backend Backend, name string, arguments []byte) (*Result, error) {
 	t, err := c.named(name)
