@@ -868,6 +868,53 @@ func (x *CommandRequest) GetInput() string {
 	return ""
 }
 
+// PageCall is a request from the plugin's browser half, or the reply to one. The
+// binary takes only the types that a feature has opened to pages.
+type PageCall struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What is asked or answered.
+	Body          *anypb.Any `protobuf:"bytes,1,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PageCall) Reset() {
+	*x = PageCall{}
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PageCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PageCall) ProtoMessage() {}
+
+func (x *PageCall) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PageCall.ProtoReflect.Descriptor instead.
+func (*PageCall) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PageCall) GetBody() *anypb.Any {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
 // Words is text to pass on as it is.
 type Words struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -879,7 +926,7 @@ type Words struct {
 
 func (x *Words) Reset() {
 	*x = Words{}
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[14]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +938,7 @@ func (x *Words) String() string {
 func (*Words) ProtoMessage() {}
 
 func (x *Words) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[14]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +951,7 @@ func (x *Words) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Words.ProtoReflect.Descriptor instead.
 func (*Words) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{14}
+	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Words) GetText() string {
@@ -925,7 +972,7 @@ type VersionsRequest struct {
 
 func (x *VersionsRequest) Reset() {
 	*x = VersionsRequest{}
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[15]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -937,7 +984,7 @@ func (x *VersionsRequest) String() string {
 func (*VersionsRequest) ProtoMessage() {}
 
 func (x *VersionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[15]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -950,7 +997,7 @@ func (x *VersionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionsRequest.ProtoReflect.Descriptor instead.
 func (*VersionsRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{15}
+	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *VersionsRequest) GetPaths() []string {
@@ -973,7 +1020,7 @@ type VersionsReply struct {
 
 func (x *VersionsReply) Reset() {
 	*x = VersionsReply{}
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[16]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1032,7 @@ func (x *VersionsReply) String() string {
 func (*VersionsReply) ProtoMessage() {}
 
 func (x *VersionsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[16]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1045,7 @@ func (x *VersionsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VersionsReply.ProtoReflect.Descriptor instead.
 func (*VersionsReply) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{16}
+	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *VersionsReply) GetFiles() []*FileVersions {
@@ -1028,7 +1075,7 @@ type FileVersions struct {
 
 func (x *FileVersions) Reset() {
 	*x = FileVersions{}
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[17]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1087,7 @@ func (x *FileVersions) String() string {
 func (*FileVersions) ProtoMessage() {}
 
 func (x *FileVersions) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[17]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1100,7 @@ func (x *FileVersions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileVersions.ProtoReflect.Descriptor instead.
 func (*FileVersions) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{17}
+	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FileVersions) GetSeen() string {
@@ -1082,7 +1129,7 @@ type ObserveRequest struct {
 
 func (x *ObserveRequest) Reset() {
 	*x = ObserveRequest{}
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[18]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1141,7 @@ func (x *ObserveRequest) String() string {
 func (*ObserveRequest) ProtoMessage() {}
 
 func (x *ObserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[18]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1154,7 @@ func (x *ObserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObserveRequest.ProtoReflect.Descriptor instead.
 func (*ObserveRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{18}
+	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ObserveRequest) GetVersions() map[string]string {
@@ -1129,7 +1176,7 @@ type WarmRequest struct {
 
 func (x *WarmRequest) Reset() {
 	*x = WarmRequest{}
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[19]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1188,7 @@ func (x *WarmRequest) String() string {
 func (*WarmRequest) ProtoMessage() {}
 
 func (x *WarmRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[19]
+	mi := &file_toolkeeper_v1_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1201,7 @@ func (x *WarmRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WarmRequest.ProtoReflect.Descriptor instead.
 func (*WarmRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{19}
+	return file_toolkeeper_v1_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WarmRequest) GetFilePath() string {
@@ -1222,7 +1269,9 @@ const file_toolkeeper_v1_plugin_proto_rawDesc = "" +
 	"\vStepRequest\x127\n" +
 	"\asession\x18\x01 \x01(\v2\x1d.toolkeeper.v1.HarnessSessionR\asession\"&\n" +
 	"\x0eCommandRequest\x12\x14\n" +
-	"\x05input\x18\x01 \x01(\tR\x05input\"\x1b\n" +
+	"\x05input\x18\x01 \x01(\tR\x05input\"4\n" +
+	"\bPageCall\x12(\n" +
+	"\x04body\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\x04body\"\x1b\n" +
 	"\x05Words\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"'\n" +
 	"\x0fVersionsRequest\x12\x14\n" +
@@ -1253,7 +1302,7 @@ func file_toolkeeper_v1_plugin_proto_rawDescGZIP() []byte {
 	return file_toolkeeper_v1_plugin_proto_rawDescData
 }
 
-var file_toolkeeper_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_toolkeeper_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_toolkeeper_v1_plugin_proto_goTypes = []any{
 	(*Done)(nil),              // 0: toolkeeper.v1.Done
 	(*ConfigureRequest)(nil),  // 1: toolkeeper.v1.ConfigureRequest
@@ -1269,14 +1318,15 @@ var file_toolkeeper_v1_plugin_proto_goTypes = []any{
 	(*AfterToolRequest)(nil),  // 11: toolkeeper.v1.AfterToolRequest
 	(*StepRequest)(nil),       // 12: toolkeeper.v1.StepRequest
 	(*CommandRequest)(nil),    // 13: toolkeeper.v1.CommandRequest
-	(*Words)(nil),             // 14: toolkeeper.v1.Words
-	(*VersionsRequest)(nil),   // 15: toolkeeper.v1.VersionsRequest
-	(*VersionsReply)(nil),     // 16: toolkeeper.v1.VersionsReply
-	(*FileVersions)(nil),      // 17: toolkeeper.v1.FileVersions
-	(*ObserveRequest)(nil),    // 18: toolkeeper.v1.ObserveRequest
-	(*WarmRequest)(nil),       // 19: toolkeeper.v1.WarmRequest
-	nil,                       // 20: toolkeeper.v1.ObserveRequest.VersionsEntry
-	(*anypb.Any)(nil),         // 21: google.protobuf.Any
+	(*PageCall)(nil),          // 14: toolkeeper.v1.PageCall
+	(*Words)(nil),             // 15: toolkeeper.v1.Words
+	(*VersionsRequest)(nil),   // 16: toolkeeper.v1.VersionsRequest
+	(*VersionsReply)(nil),     // 17: toolkeeper.v1.VersionsReply
+	(*FileVersions)(nil),      // 18: toolkeeper.v1.FileVersions
+	(*ObserveRequest)(nil),    // 19: toolkeeper.v1.ObserveRequest
+	(*WarmRequest)(nil),       // 20: toolkeeper.v1.WarmRequest
+	nil,                       // 21: toolkeeper.v1.ObserveRequest.VersionsEntry
+	(*anypb.Any)(nil),         // 22: google.protobuf.Any
 }
 var file_toolkeeper_v1_plugin_proto_depIdxs = []int32{
 	2,  // 0: toolkeeper.v1.ConfigureRequest.rows:type_name -> toolkeeper.v1.Row
@@ -1284,19 +1334,20 @@ var file_toolkeeper_v1_plugin_proto_depIdxs = []int32{
 	4,  // 2: toolkeeper.v1.Announcement.tools:type_name -> toolkeeper.v1.ToolOffer
 	5,  // 3: toolkeeper.v1.Announcement.watches:type_name -> toolkeeper.v1.ToolWatch
 	2,  // 4: toolkeeper.v1.Announcement.rows_in_effect:type_name -> toolkeeper.v1.Row
-	21, // 5: toolkeeper.v1.Announcement.features:type_name -> google.protobuf.Any
+	22, // 5: toolkeeper.v1.Announcement.features:type_name -> google.protobuf.Any
 	6,  // 6: toolkeeper.v1.ToolCall.session:type_name -> toolkeeper.v1.HarnessSession
 	9,  // 7: toolkeeper.v1.ToolReply.hunks:type_name -> toolkeeper.v1.Hunk
 	7,  // 8: toolkeeper.v1.BeforeToolRequest.call:type_name -> toolkeeper.v1.ToolCall
 	7,  // 9: toolkeeper.v1.AfterToolRequest.call:type_name -> toolkeeper.v1.ToolCall
 	6,  // 10: toolkeeper.v1.StepRequest.session:type_name -> toolkeeper.v1.HarnessSession
-	17, // 11: toolkeeper.v1.VersionsReply.files:type_name -> toolkeeper.v1.FileVersions
-	20, // 12: toolkeeper.v1.ObserveRequest.versions:type_name -> toolkeeper.v1.ObserveRequest.VersionsEntry
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	22, // 11: toolkeeper.v1.PageCall.body:type_name -> google.protobuf.Any
+	18, // 12: toolkeeper.v1.VersionsReply.files:type_name -> toolkeeper.v1.FileVersions
+	21, // 13: toolkeeper.v1.ObserveRequest.versions:type_name -> toolkeeper.v1.ObserveRequest.VersionsEntry
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_plugin_proto_init() }
@@ -1311,7 +1362,7 @@ func file_toolkeeper_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_proto_rawDesc), len(file_toolkeeper_v1_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

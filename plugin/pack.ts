@@ -29,6 +29,20 @@ buildSync({
   banner: { js: `// Includes @bufbuild/protobuf ${devDependencies['@bufbuild/protobuf']} (Apache-2.0 AND BSD-3-Clause).` },
 })
 
+// The harness's page runs a plugin's script to get a factory, and gives that its own React.
+buildSync({
+  entryPoints: [join(source, 'src/client/index.ts')],
+  outfile: join(staged, 'lib/client.js'),
+  bundle: true,
+  minify: true,
+  lineLimit: 200,
+  format: 'cjs',
+  target: 'es2022',
+  external: ['react'],
+  banner: { js: `window.__ModuleLoader__.load({id:${JSON.stringify(manifest.name)},factory(require){const module={exports:{}};` },
+  footer: { js: 'return module.exports}})' },
+})
+
 const nodeNames: Record<string, string> = { windows: 'win32', amd64: 'x64' }
 if (platforms.length === 0)
   platforms.push(execFileSync('go', ['env', 'GOOS', 'GOARCH'], { encoding: 'utf8' }).trim().replace(/\s+/, '/'))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -18,6 +19,28 @@ type feature interface {
 	takes(request proto.Message) bool
 	handle(ctx context.Context, request proto.Message) (proto.Message, error)
 	close()
+}
+
+// pageFeature is a feature that the plugin's browser half may call.
+type pageFeature interface {
+	// takesFromPage reports whether a request of a page's is for handle.
+	takesFromPage(request proto.Message) bool
+}
+
+func (h *host) answerPage(ctx context.Context, call *messages.PageCall) (proto.Message, error) {
+	request, _ := call.GetBody().UnmarshalNew() // no feature takes nil
+	for _, f := range h.features {
+		if open, is := f.(pageFeature); !is || !open.takesFromPage(request) {
+			continue
+		}
+		reply, err := f.handle(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		body, err := anypb.New(reply)
+		return &messages.PageCall{Body: body}, err
+	}
+	return nil, messages.InvalidArgument.Errorf("a page cannot ask for a %.200q; reload it", call.GetBody().GetTypeUrl())
 }
 
 func (h *host) allFeatures() []feature {

@@ -86,6 +86,8 @@ func (h *host) handle(ctx context.Context, request proto.Message) (proto.Message
 		return &messages.Done{}, h.configure(ctx, m)
 	case *messages.Done:
 		return m, nil
+	case *messages.PageCall:
+		return h.answerPage(ctx, m)
 	case *messages.ToolCall:
 		return h.callTool(ctx, m)
 	case *messages.BeforeToolRequest:

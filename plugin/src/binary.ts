@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url'
 import { create, type DescMessage, type MessageShape } from '@bufbuild/protobuf'
 import { type Any, anyUnpack } from '@bufbuild/protobuf/wkt'
 import { type Announcement, AnnouncementSchema, ConfigureRequestSchema, DoneSchema } from './gen/toolkeeper/v1/plugin_pb.ts'
-import type { Child, Services } from './harness.ts'
+import type { Child, Dispose, Services } from './harness.ts'
 import { type CallOptions, CodedError, messageOf, pack, Wire } from './wire.ts'
 
 const firstDelayMs = 250
@@ -39,6 +39,7 @@ export class Binary {
   /** Emits 'announcement', and 'change' after any change of state. */
   readonly events = new EventEmitter<{ announcement: [Announcement]; change: [] }>().setMaxListeners(0)
 
+  readonly #answerers = new Map<DescMessage, (request: never) => Promise<Any>>()
   #rows: Row[] = []
   #applied?: Row[]
   #wire?: Wire
@@ -53,6 +54,12 @@ export class Binary {
   configure(rows: Row[]): void {
     this.#rows = rows
     this.events.emit('change')
+  }
+
+  /** Answers the binary's calls of one type, where no call of ours has offered to. */
+  answer<Desc extends DescMessage>(schema: Desc, answer: (request: MessageShape<Desc>) => Promise<Any>): Dispose {
+    this.#answerers.set(schema, answer)
+    return () => this.#answerers.delete(schema)
   }
 
   /** Waits until the rows are in effect, or cannot be. */
@@ -113,7 +120,7 @@ export class Binary {
       graceMs: killGraceMs,
     })
     const exit = describeExit(child)
-    const wire = new Wire(child.stdout, child.stdin, async (body) => this.#hear(body))
+    const wire = new Wire(child.stdout, child.stdin, (body) => this.#hear(body))
     const hangUp = () => wire.close('')
     stop.addEventListener('abort', hangUp)
     void exit.then(hangUp)
@@ -138,7 +145,11 @@ export class Binary {
     }
   }
 
-  #hear(body: Any): Any {
+  async #hear(body: Any): Promise<Any> {
+    for (const [schema, answer] of this.#answerers) {
+      const request = anyUnpack(body, schema)
+      if (request) return answer(request as never)
+    }
     const announcement = anyUnpack(body, AnnouncementSchema)
     if (!announcement) throw new Error(`the plugin takes no ${body.typeUrl}`)
     this.announcement = announcement

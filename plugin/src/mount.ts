@@ -7,6 +7,7 @@ import { CommandRequestSchema, WordsSchema } from './gen/toolkeeper/v1/plugin_pb
 import type { Context, Dispose } from './harness.ts'
 import { relayHooks } from './hooks.ts'
 import { mountIde } from './ide.ts'
+import { relayPages } from './pages.ts'
 import { toolRegistrar } from './tools.ts'
 import { messageOf, pack } from './wire.ts'
 import { mountWsl } from './wsl.ts'
@@ -25,6 +26,7 @@ export function mount(ctx: Context<'tools' | 'subprocess'>, binary: Binary): voi
   for (const feature of [mountIde, mountApps, mountWsl]) feature(ctx, binary)
   printProblems(ctx, binary, problems)
   ctx.inject(['systemPrompt'], (scope) => addPrompt(scope, binary))
+  ctx.inject(['connection'], (scope) => relayPages(scope, binary))
   ctx.inject(['commands'], (scope) => addCommand(scope, binary, () => refusals))
 
   ctx.effect(() => {

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file toolkeeper/v1/plugin.proto.
  */
 export const file_toolkeeper_v1_plugin: GenFile = /*@__PURE__*/
-  fileDesc("Chp0b29sa2VlcGVyL3YxL3BsdWdpbi5wcm90bxINdG9vbGtlZXBlci52MSIGCgREb25lIoUBChBDb25maWd1cmVSZXF1ZXN0EiAKBHJvd3MYASADKAsyEi50b29sa2VlcGVyLnYxLlJvdxIqCg5sYXN0X2luX2VmZmVjdBgCIAMoCzISLnRvb2xrZWVwZXIudjEuUm93EhAKCHJlc3Bhd25zGAMgASgNEhEKCWxhc3RfZXhpdBgEIAEoCSImCgNSb3cSCgoCaWQYASABKAkSEwoLY29uZmlnX2pzb24YAiABKAki8QEKDEFubm91bmNlbWVudBInCgV0b29scxgBIAMoCzIYLnRvb2xrZWVwZXIudjEuVG9vbE9mZmVyEg4KBnByb21wdBgCIAEoCRIpCgd3YXRjaGVzGAMgAygLMhgudG9vbGtlZXBlci52MS5Ub29sV2F0Y2gSEAoIcHJvYmxlbXMYBCABKAkSKgoOcm93c19pbl9lZmZlY3QYBSADKAsyEi50b29sa2VlcGVyLnYxLlJvdxIXCg9ob29rX3RpbWVvdXRfbXMYBiABKA0SJgoIZmVhdHVyZXMYByADKAsyFC5nb29nbGUucHJvdG9idWYuQW55IlwKCVRvb2xPZmZlchIMCgRuYW1lGAEgASgJEhMKC2Rlc2NyaXB0aW9uGAIgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAMgASgJEhEKCXJlYWRfb25seRgEIAEoCCItCglUb29sV2F0Y2gSDAoEbmFtZRgBIAEoCRISCgp1bmFuc3dlcmVkGAIgASgJIk4KDkhhcm5lc3NTZXNzaW9uEgoKAmlkGAEgASgJEgsKA2N3ZBgCIAEoCRIMCgRtb2RlGAMgASgJEhUKDXNpbmNlX3VuaXhfbXMYBCABKAMiYAoIVG9vbENhbGwSLgoHc2Vzc2lvbhgBIAEoCzIdLnRvb2xrZWVwZXIudjEuSGFybmVzc1Nlc3Npb24SDAoEbmFtZRgCIAEoCRIWCg5hcmd1bWVudHNfanNvbhgDIAEoCSJWCglUb29sUmVwbHkSDAoEdGV4dBgBIAEoCRIXCg9zdHJ1Y3R1cmVkX2pzb24YAiABKAkSIgoFaHVua3MYAyADKAsyEy50b29sa2VlcGVyLnYxLkh1bmsiSgoESHVuaxIMCgRwYXRoGAEgASgJEhUKCG9sZF90ZXh0GAIgASgJSACIAQESEAoIbmV3X3RleHQYAyABKAlCCwoJX29sZF90ZXh0IjoKEUJlZm9yZVRvb2xSZXF1ZXN0EiUKBGNhbGwYASABKAsyFy50b29sa2VlcGVyLnYxLlRvb2xDYWxsIjkKEEFmdGVyVG9vbFJlcXVlc3QSJQoEY2FsbBgBIAEoCzIXLnRvb2xrZWVwZXIudjEuVG9vbENhbGwiPQoLU3RlcFJlcXVlc3QSLgoHc2Vzc2lvbhgBIAEoCzIdLnRvb2xrZWVwZXIudjEuSGFybmVzc1Nlc3Npb24iHwoOQ29tbWFuZFJlcXVlc3QSDQoFaW5wdXQYASABKAkiFQoFV29yZHMSDAoEdGV4dBgBIAEoCSIgCg9WZXJzaW9uc1JlcXVlc3QSDQoFcGF0aHMYASADKAkiSQoNVmVyc2lvbnNSZXBseRIqCgVmaWxlcxgBIAMoCzIbLnRvb2xrZWVwZXIudjEuRmlsZVZlcnNpb25zEgwKBG1vZGUYAiABKAkiLQoMRmlsZVZlcnNpb25zEgwKBHNlZW4YASABKAkSDwoHY3VycmVudBgCIAEoCSKAAQoOT2JzZXJ2ZVJlcXVlc3QSPQoIdmVyc2lvbnMYASADKAsyKy50b29sa2VlcGVyLnYxLk9ic2VydmVSZXF1ZXN0LlZlcnNpb25zRW50cnkaLwoNVmVyc2lvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIiAKC1dhcm1SZXF1ZXN0EhEKCWZpbGVfcGF0aBgBIAEoCUIvWi1naXRodWIuY29tL3Rvb2xrZWVwZXItZGV2L3Rvb2xrZWVwZXIvbWVzc2FnZXNiBnByb3RvMw", [file_google_protobuf_any]);
+  fileDesc("Chp0b29sa2VlcGVyL3YxL3BsdWdpbi5wcm90bxINdG9vbGtlZXBlci52MSIGCgREb25lIoUBChBDb25maWd1cmVSZXF1ZXN0EiAKBHJvd3MYASADKAsyEi50b29sa2VlcGVyLnYxLlJvdxIqCg5sYXN0X2luX2VmZmVjdBgCIAMoCzISLnRvb2xrZWVwZXIudjEuUm93EhAKCHJlc3Bhd25zGAMgASgNEhEKCWxhc3RfZXhpdBgEIAEoCSImCgNSb3cSCgoCaWQYASABKAkSEwoLY29uZmlnX2pzb24YAiABKAki8QEKDEFubm91bmNlbWVudBInCgV0b29scxgBIAMoCzIYLnRvb2xrZWVwZXIudjEuVG9vbE9mZmVyEg4KBnByb21wdBgCIAEoCRIpCgd3YXRjaGVzGAMgAygLMhgudG9vbGtlZXBlci52MS5Ub29sV2F0Y2gSEAoIcHJvYmxlbXMYBCABKAkSKgoOcm93c19pbl9lZmZlY3QYBSADKAsyEi50b29sa2VlcGVyLnYxLlJvdxIXCg9ob29rX3RpbWVvdXRfbXMYBiABKA0SJgoIZmVhdHVyZXMYByADKAsyFC5nb29nbGUucHJvdG9idWYuQW55IlwKCVRvb2xPZmZlchIMCgRuYW1lGAEgASgJEhMKC2Rlc2NyaXB0aW9uGAIgASgJEhkKEWlucHV0X3NjaGVtYV9qc29uGAMgASgJEhEKCXJlYWRfb25seRgEIAEoCCItCglUb29sV2F0Y2gSDAoEbmFtZRgBIAEoCRISCgp1bmFuc3dlcmVkGAIgASgJIk4KDkhhcm5lc3NTZXNzaW9uEgoKAmlkGAEgASgJEgsKA2N3ZBgCIAEoCRIMCgRtb2RlGAMgASgJEhUKDXNpbmNlX3VuaXhfbXMYBCABKAMiYAoIVG9vbENhbGwSLgoHc2Vzc2lvbhgBIAEoCzIdLnRvb2xrZWVwZXIudjEuSGFybmVzc1Nlc3Npb24SDAoEbmFtZRgCIAEoCRIWCg5hcmd1bWVudHNfanNvbhgDIAEoCSJWCglUb29sUmVwbHkSDAoEdGV4dBgBIAEoCRIXCg9zdHJ1Y3R1cmVkX2pzb24YAiABKAkSIgoFaHVua3MYAyADKAsyEy50b29sa2VlcGVyLnYxLkh1bmsiSgoESHVuaxIMCgRwYXRoGAEgASgJEhUKCG9sZF90ZXh0GAIgASgJSACIAQESEAoIbmV3X3RleHQYAyABKAlCCwoJX29sZF90ZXh0IjoKEUJlZm9yZVRvb2xSZXF1ZXN0EiUKBGNhbGwYASABKAsyFy50b29sa2VlcGVyLnYxLlRvb2xDYWxsIjkKEEFmdGVyVG9vbFJlcXVlc3QSJQoEY2FsbBgBIAEoCzIXLnRvb2xrZWVwZXIudjEuVG9vbENhbGwiPQoLU3RlcFJlcXVlc3QSLgoHc2Vzc2lvbhgBIAEoCzIdLnRvb2xrZWVwZXIudjEuSGFybmVzc1Nlc3Npb24iHwoOQ29tbWFuZFJlcXVlc3QSDQoFaW5wdXQYASABKAkiLgoIUGFnZUNhbGwSIgoEYm9keRgBIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiFQoFV29yZHMSDAoEdGV4dBgBIAEoCSIgCg9WZXJzaW9uc1JlcXVlc3QSDQoFcGF0aHMYASADKAkiSQoNVmVyc2lvbnNSZXBseRIqCgVmaWxlcxgBIAMoCzIbLnRvb2xrZWVwZXIudjEuRmlsZVZlcnNpb25zEgwKBG1vZGUYAiABKAkiLQoMRmlsZVZlcnNpb25zEgwKBHNlZW4YASABKAkSDwoHY3VycmVudBgCIAEoCSKAAQoOT2JzZXJ2ZVJlcXVlc3QSPQoIdmVyc2lvbnMYASADKAsyKy50b29sa2VlcGVyLnYxLk9ic2VydmVSZXF1ZXN0LlZlcnNpb25zRW50cnkaLwoNVmVyc2lvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIiAKC1dhcm1SZXF1ZXN0EhEKCWZpbGVfcGF0aBgBIAEoCUIvWi1naXRodWIuY29tL3Rvb2xrZWVwZXItZGV2L3Rvb2xrZWVwZXIvbWVzc2FnZXNiBnByb3RvMw", [file_google_protobuf_any]);
 
 /**
  * Done answers a request that has no result. As a request, it asks only for
@@ -468,6 +468,28 @@ export const CommandRequestSchema: GenMessage<CommandRequest> = /*@__PURE__*/
   messageDesc(file_toolkeeper_v1_plugin, 13);
 
 /**
+ * PageCall is a request from the plugin's browser half, or the reply to one. The
+ * binary takes only the types that a feature has opened to pages.
+ *
+ * @generated from message toolkeeper.v1.PageCall
+ */
+export type PageCall = Message<"toolkeeper.v1.PageCall"> & {
+  /**
+   * What is asked or answered.
+   *
+   * @generated from field: google.protobuf.Any body = 1;
+   */
+  body?: Any | undefined;
+};
+
+/**
+ * Describes the message toolkeeper.v1.PageCall.
+ * Use `create(PageCallSchema)` to create a new message.
+ */
+export const PageCallSchema: GenMessage<PageCall> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin, 14);
+
+/**
  * Words is text to pass on as it is.
  *
  * @generated from message toolkeeper.v1.Words
@@ -486,7 +508,7 @@ export type Words = Message<"toolkeeper.v1.Words"> & {
  * Use `create(WordsSchema)` to create a new message.
  */
 export const WordsSchema: GenMessage<Words> = /*@__PURE__*/
-  messageDesc(file_toolkeeper_v1_plugin, 14);
+  messageDesc(file_toolkeeper_v1_plugin, 15);
 
 /**
  * VersionsRequest is made on behalf of a ToolCall, and answered by a VersionsReply.
@@ -507,7 +529,7 @@ export type VersionsRequest = Message<"toolkeeper.v1.VersionsRequest"> & {
  * Use `create(VersionsRequestSchema)` to create a new message.
  */
 export const VersionsRequestSchema: GenMessage<VersionsRequest> = /*@__PURE__*/
-  messageDesc(file_toolkeeper_v1_plugin, 15);
+  messageDesc(file_toolkeeper_v1_plugin, 16);
 
 /**
  * VersionsReply is what the harness knows of some files and of the session.
@@ -535,7 +557,7 @@ export type VersionsReply = Message<"toolkeeper.v1.VersionsReply"> & {
  * Use `create(VersionsReplySchema)` to create a new message.
  */
 export const VersionsReplySchema: GenMessage<VersionsReply> = /*@__PURE__*/
-  messageDesc(file_toolkeeper_v1_plugin, 16);
+  messageDesc(file_toolkeeper_v1_plugin, 17);
 
 /**
  * FileVersions are the harness's own, and can only be compared.
@@ -563,7 +585,7 @@ export type FileVersions = Message<"toolkeeper.v1.FileVersions"> & {
  * Use `create(FileVersionsSchema)` to create a new message.
  */
 export const FileVersionsSchema: GenMessage<FileVersions> = /*@__PURE__*/
-  messageDesc(file_toolkeeper_v1_plugin, 17);
+  messageDesc(file_toolkeeper_v1_plugin, 18);
 
 /**
  * ObserveRequest is made on behalf of a ToolCall, and answered by Done.
@@ -585,7 +607,7 @@ export type ObserveRequest = Message<"toolkeeper.v1.ObserveRequest"> & {
  * Use `create(ObserveRequestSchema)` to create a new message.
  */
 export const ObserveRequestSchema: GenMessage<ObserveRequest> = /*@__PURE__*/
-  messageDesc(file_toolkeeper_v1_plugin, 18);
+  messageDesc(file_toolkeeper_v1_plugin, 19);
 
 /**
  * WarmRequest asks a session to start a file's servers, and is answered by Done
@@ -607,5 +629,5 @@ export type WarmRequest = Message<"toolkeeper.v1.WarmRequest"> & {
  * Use `create(WarmRequestSchema)` to create a new message.
  */
 export const WarmRequestSchema: GenMessage<WarmRequest> = /*@__PURE__*/
-  messageDesc(file_toolkeeper_v1_plugin, 19);
+  messageDesc(file_toolkeeper_v1_plugin, 20);
 
