@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
+
+	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
 var (
@@ -86,4 +89,45 @@ func TestAnOlderFileMovedIntoPlaceIsSeen(t *testing.T) {
 		w.depWrong = true
 		w.wantTruth("restoring a backup")
 	})
+}
+
+// Biome's own watcher, if it ran, could store an old text after it has ours.
+// Files of many sizes vary the timing.
+func TestBiomeKeepsOurTextOverOneThatItReadEarlier(t *testing.T) {
+	need(t, "biome")
+	padding := func(n int) string {
+		var text strings.Builder
+		for i := range n {
+			fmt.Fprintf(&text, "export function f%d(a) { return a + %d; }\n", i, i)
+		}
+		return text.String()
+	}
+	a := newProject(t, rig.Files{
+		"biome.json": `{"assist": {"enabled": false}, "linter": {"rules": {"recommended": false, "correctness": {"noUnresolvedImports": "error"}}}}`,
+		"own.js":     "import { helper } from \"./dep.js\";\nhelper();\n",
+		"dep.js":     "export function helper() {}\n",
+	}).connect("lsp: {servers: {biome: {command: biome, args: [lsp-proxy], extensionToLanguage: {.js: javascript}}}}")
+	a.diagnose("own.js", "no diagnostics")
+	for i := range 60 {
+		a.write(rig.Files{"dep.js": "export function helper() {}\n" + padding(i*20)})
+		if i%2 == 0 {
+			a.diagnose("own.js", "no diagnostics")
+		} else {
+			a.try("lsp_hover", rig.Args{"file_path": "nope.js"})
+		}
+		a.write(rig.Files{"dep.js": padding(1 + i%7*i*4)})
+		a.diagnose("own.js", "helper")
+	}
+	// Enough other files to close the dependency.
+	others := rig.Files{}
+	for i := range 80 {
+		others[fmt.Sprintf("others/%d.js", i)] = "export const v = 1;\n"
+	}
+	a.write(others)
+	a.diagnose("own.js", "helper")
+	a.write(rig.Files{"dep.js": "export function helper() {}\n"})
+	a.diagnose("own.js", "no diagnostics")
+	a.write(rig.Files{"dep.js": padding(1)})
+	a.diagnose("others")
+	a.diagnose("own.js", "helper")
 }

@@ -42,9 +42,14 @@ var biome = &Profile{
 	// The proxy finds its daemon by a socket in the cache folder. With a private
 	// one, the daemon is ours alone to restart, and not the editor's.
 	PrivateHome: true,
+	Prepare: func(_ context.Context, launch *Launch) error {
+		// Its watcher reads a file and stores it later, over any newer text of ours.
+		launch.Variables = map[string]string{"BIOME_WATCHER_KIND": "none"}
+		return nil
+	},
 	Rules: mirror.Rules{
 		RestartOn: []string{"**/{,.}biome.{json,jsonc}", "**/.editorconfig", "**/.gitignore", "**/.ignore", "**/{package,tsconfig}.json"},
-		// Some rules follow imports, and its own watcher is too late for a call.
+		// Some rules follow imports.
 		OpenChanged: true,
 		EditsOnly:   true,
 		// It lints at once on a save with text, and otherwise after 250 ms.
