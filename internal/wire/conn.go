@@ -2,7 +2,8 @@
 // stdin and stdout. wire.proto describes its frames.
 //
 // The two ends are alike: each may call the other, and calls run concurrently.
-// A call made while handling one of the peer's names that one as its parent.
+// A call made while handling one of the peer's names that one as its parent, and
+// goes to the parent's callback if it has one (see package callback).
 //
 // A cancelled call still ends with the peer's own answer, since the peer may
 // have finished a write. Only when that answer never comes does it end in
@@ -21,6 +22,7 @@ import (
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/callback"
 	"github.com/toolkeeper-dev/toolkeeper/internal/version"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -43,7 +45,7 @@ type Conn struct {
 
 	mu       sync.Mutex
 	lastID   uint64
-	outgoing map[uint64]chan *messages.Frame
+	outgoing map[uint64]pending
 	incoming map[uint64]context.CancelFunc
 	handlers sync.WaitGroup
 }
@@ -52,7 +54,7 @@ type Conn struct {
 func New(in io.ReadCloser, out io.Writer) *Conn {
 	c := &Conn{
 		in: in, out: out, outbox: make(chan *messages.Frame),
-		outgoing: map[uint64]chan *messages.Frame{}, incoming: map[uint64]context.CancelFunc{},
+		outgoing: map[uint64]pending{}, incoming: map[uint64]context.CancelFunc{},
 	}
 	c.open, c.hangUp = context.WithCancelCause(context.Background())
 	c.writing, c.stopWriting = context.WithCancelCause(context.Background())
@@ -138,7 +140,10 @@ func (c *Conn) dispatch(ctx context.Context, handler Handler, frame *messages.Fr
 	switch kind := frame.GetKind().(type) {
 	case *messages.Frame_Request:
 		if c.open.Err() == nil {
-			ctx, c.incoming[id] = context.WithCancel(context.WithValue(ctx, parentKey{c}, id))
+			if parent, waits := c.outgoing[kind.Request.GetParentCallId()]; waits && callback.Of(parent.ctx) != nil {
+				handler = Handler(callback.Of(parent.ctx))
+			}
+			ctx, c.incoming[id] = context.WithCancel(c.callingBack(ctx, id))
 			c.handlers.Go(func() { c.answer(ctx, handler, id, kind.Request) })
 		}
 	case *messages.Frame_Cancel:
@@ -146,8 +151,8 @@ func (c *Conn) dispatch(ctx context.Context, handler Handler, frame *messages.Fr
 			cancel()
 		}
 	case *messages.Frame_Result, *messages.Frame_Error:
-		if reply := c.outgoing[id]; reply != nil {
-			reply <- frame
+		if call, waits := c.outgoing[id]; waits {
+			call.answered <- frame
 			delete(c.outgoing, id)
 		}
 	}
