@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
+	sync "sync"
 	unsafe "unsafe"
 )
 
@@ -20,19 +21,497 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// DoctorOffer is among Announcement.features while the doctor is offered. The
+// wsl_doctor tool is then among Announcement.tools.
+type DoctorOffer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The slash command's name, without its slash.
+	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	// For the list of commands.
+	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	// What may be typed after it.
+	Hint string `protobuf:"bytes,3,opt,name=hint,proto3" json:"hint,omitempty"`
+	// Whether the binary wants each DoctorPreflightRequest.
+	Preflight     bool `protobuf:"varint,4,opt,name=preflight,proto3" json:"preflight,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DoctorOffer) Reset() {
+	*x = DoctorOffer{}
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DoctorOffer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DoctorOffer) ProtoMessage() {}
+
+func (x *DoctorOffer) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DoctorOffer.ProtoReflect.Descriptor instead.
+func (*DoctorOffer) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_doctor_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *DoctorOffer) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *DoctorOffer) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *DoctorOffer) GetHint() string {
+	if x != nil {
+		return x.Hint
+	}
+	return ""
+}
+
+func (x *DoctorOffer) GetPreflight() bool {
+	if x != nil {
+		return x.Preflight
+	}
+	return false
+}
+
+// DoctorCommandRequest is /wsl-doctor. The Words that answer it are for the user.
+type DoctorCommandRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where it was typed.
+	Session *HarnessSession `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// What was typed after the name.
+	Input         string `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DoctorCommandRequest) Reset() {
+	*x = DoctorCommandRequest{}
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DoctorCommandRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DoctorCommandRequest) ProtoMessage() {}
+
+func (x *DoctorCommandRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DoctorCommandRequest.ProtoReflect.Descriptor instead.
+func (*DoctorCommandRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_doctor_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DoctorCommandRequest) GetSession() *HarnessSession {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
+func (x *DoctorCommandRequest) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+// DoctorPreflightRequest comes before the first step of each turn. The Words that
+// answer it, within Announcement.hook_timeout_ms, are put before the model. There
+// are none unless the session's scope has become blocked, or has recovered.
+type DoctorPreflightRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whose turn it is.
+	Session       *HarnessSession `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DoctorPreflightRequest) Reset() {
+	*x = DoctorPreflightRequest{}
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DoctorPreflightRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DoctorPreflightRequest) ProtoMessage() {}
+
+func (x *DoctorPreflightRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DoctorPreflightRequest.ProtoReflect.Descriptor instead.
+func (*DoctorPreflightRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_doctor_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *DoctorPreflightRequest) GetSession() *HarnessSession {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
+// DoctorPanelRequest is answered by a DoctorPanel, once its action is done.
+type DoctorPanelRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "list" runs nothing. "refresh" runs the quick checks on each row that is running.
+	// "quick", "full" and "repair" run on one row, and start it. "clear" forgets
+	// a row's result, or with no scope every row's.
+	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	// DoctorRow.scope.
+	Scope string `protobuf:"bytes,2,opt,name=scope,proto3" json:"scope,omitempty"`
+	// The browser's language tag.
+	Locale        string `protobuf:"bytes,3,opt,name=locale,proto3" json:"locale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DoctorPanelRequest) Reset() {
+	*x = DoctorPanelRequest{}
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DoctorPanelRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DoctorPanelRequest) ProtoMessage() {}
+
+func (x *DoctorPanelRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DoctorPanelRequest.ProtoReflect.Descriptor instead.
+func (*DoctorPanelRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_doctor_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DoctorPanelRequest) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *DoctorPanelRequest) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *DoctorPanelRequest) GetLocale() string {
+	if x != nil {
+		return x.Locale
+	}
+	return ""
+}
+
+// DoctorPanel is all that the panel shows, in the browser's language.
+type DoctorPanel struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each distro, and any other scope that is in use or has a result.
+	Rows []*DoctorRow `protobuf:"bytes,1,rep,name=rows,proto3" json:"rows,omitempty"`
+	// Why distros cannot be listed, if they cannot.
+	Problem string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The words for each section, status, verdict, source, outcome and action, by its name.
+	Labels        map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DoctorPanel) Reset() {
+	*x = DoctorPanel{}
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DoctorPanel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DoctorPanel) ProtoMessage() {}
+
+func (x *DoctorPanel) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DoctorPanel.ProtoReflect.Descriptor instead.
+func (*DoctorPanel) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_doctor_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *DoctorPanel) GetRows() []*DoctorRow {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+func (x *DoctorPanel) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *DoctorPanel) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+// DoctorRow is one place in which sessions can run.
+type DoctorRow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "wsl:Ubuntu" or "local".
+	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// For people.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// False only for a distro that is stopped.
+	Running bool `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
+	// Whether it is WSL's default distro.
+	IsDefault bool `protobuf:"varint,4,opt,name=is_default,json=isDefault,proto3" json:"is_default,omitempty"`
+	// 1 or 2 for a distro, else 0.
+	WslVersion int32 `protobuf:"varint,5,opt,name=wsl_version,json=wslVersion,proto3" json:"wsl_version,omitempty"`
+	// Its last result, if it has one. That was a quick run if its report has a scope.
+	Record *DoctorRecord `protobuf:"bytes,6,opt,name=record,proto3" json:"record,omitempty"`
+	// Whether "repair" would find something to mend.
+	Repairable bool `protobuf:"varint,7,opt,name=repairable,proto3" json:"repairable,omitempty"`
+	// When and whence the result came, as a line for people.
+	Origin        string `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DoctorRow) Reset() {
+	*x = DoctorRow{}
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DoctorRow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DoctorRow) ProtoMessage() {}
+
+func (x *DoctorRow) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_doctor_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DoctorRow.ProtoReflect.Descriptor instead.
+func (*DoctorRow) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_doctor_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *DoctorRow) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *DoctorRow) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DoctorRow) GetRunning() bool {
+	if x != nil {
+		return x.Running
+	}
+	return false
+}
+
+func (x *DoctorRow) GetIsDefault() bool {
+	if x != nil {
+		return x.IsDefault
+	}
+	return false
+}
+
+func (x *DoctorRow) GetWslVersion() int32 {
+	if x != nil {
+		return x.WslVersion
+	}
+	return 0
+}
+
+func (x *DoctorRow) GetRecord() *DoctorRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *DoctorRow) GetRepairable() bool {
+	if x != nil {
+		return x.Repairable
+	}
+	return false
+}
+
+func (x *DoctorRow) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 var File_toolkeeper_v1_plugin_doctor_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_plugin_doctor_proto_rawDesc = "" +
 	"\n" +
-	"!toolkeeper/v1/plugin_doctor.proto\x12\rtoolkeeper.v1B/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
+	"!toolkeeper/v1/plugin_doctor.proto\x12\rtoolkeeper.v1\x1a\x1atoolkeeper/v1/doctor.proto\x1a\x1atoolkeeper/v1/plugin.proto\"{\n" +
+	"\vDoctorOffer\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\tR\acommand\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x12\n" +
+	"\x04hint\x18\x03 \x01(\tR\x04hint\x12\x1c\n" +
+	"\tpreflight\x18\x04 \x01(\bR\tpreflight\"e\n" +
+	"\x14DoctorCommandRequest\x127\n" +
+	"\asession\x18\x01 \x01(\v2\x1d.toolkeeper.v1.HarnessSessionR\asession\x12\x14\n" +
+	"\x05input\x18\x02 \x01(\tR\x05input\"Q\n" +
+	"\x16DoctorPreflightRequest\x127\n" +
+	"\asession\x18\x01 \x01(\v2\x1d.toolkeeper.v1.HarnessSessionR\asession\"Z\n" +
+	"\x12DoctorPanelRequest\x12\x16\n" +
+	"\x06action\x18\x01 \x01(\tR\x06action\x12\x14\n" +
+	"\x05scope\x18\x02 \x01(\tR\x05scope\x12\x16\n" +
+	"\x06locale\x18\x03 \x01(\tR\x06locale\"\xd0\x01\n" +
+	"\vDoctorPanel\x12,\n" +
+	"\x04rows\x18\x01 \x03(\v2\x18.toolkeeper.v1.DoctorRowR\x04rows\x12\x18\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem\x12>\n" +
+	"\x06labels\x18\x03 \x03(\v2&.toolkeeper.v1.DoctorPanel.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfc\x01\n" +
+	"\tDoctorRow\x12\x14\n" +
+	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\arunning\x18\x03 \x01(\bR\arunning\x12\x1d\n" +
+	"\n" +
+	"is_default\x18\x04 \x01(\bR\tisDefault\x12\x1f\n" +
+	"\vwsl_version\x18\x05 \x01(\x05R\n" +
+	"wslVersion\x123\n" +
+	"\x06record\x18\x06 \x01(\v2\x1b.toolkeeper.v1.DoctorRecordR\x06record\x12\x1e\n" +
+	"\n" +
+	"repairable\x18\a \x01(\bR\n" +
+	"repairable\x12\x16\n" +
+	"\x06origin\x18\b \x01(\tR\x06originB/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
 
-var file_toolkeeper_v1_plugin_doctor_proto_goTypes = []any{}
+var (
+	file_toolkeeper_v1_plugin_doctor_proto_rawDescOnce sync.Once
+	file_toolkeeper_v1_plugin_doctor_proto_rawDescData []byte
+)
+
+func file_toolkeeper_v1_plugin_doctor_proto_rawDescGZIP() []byte {
+	file_toolkeeper_v1_plugin_doctor_proto_rawDescOnce.Do(func() {
+		file_toolkeeper_v1_plugin_doctor_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_doctor_proto_rawDesc), len(file_toolkeeper_v1_plugin_doctor_proto_rawDesc)))
+	})
+	return file_toolkeeper_v1_plugin_doctor_proto_rawDescData
+}
+
+var file_toolkeeper_v1_plugin_doctor_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_toolkeeper_v1_plugin_doctor_proto_goTypes = []any{
+	(*DoctorOffer)(nil),            // 0: toolkeeper.v1.DoctorOffer
+	(*DoctorCommandRequest)(nil),   // 1: toolkeeper.v1.DoctorCommandRequest
+	(*DoctorPreflightRequest)(nil), // 2: toolkeeper.v1.DoctorPreflightRequest
+	(*DoctorPanelRequest)(nil),     // 3: toolkeeper.v1.DoctorPanelRequest
+	(*DoctorPanel)(nil),            // 4: toolkeeper.v1.DoctorPanel
+	(*DoctorRow)(nil),              // 5: toolkeeper.v1.DoctorRow
+	nil,                            // 6: toolkeeper.v1.DoctorPanel.LabelsEntry
+	(*HarnessSession)(nil),         // 7: toolkeeper.v1.HarnessSession
+	(*DoctorRecord)(nil),           // 8: toolkeeper.v1.DoctorRecord
+}
 var file_toolkeeper_v1_plugin_doctor_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	7, // 0: toolkeeper.v1.DoctorCommandRequest.session:type_name -> toolkeeper.v1.HarnessSession
+	7, // 1: toolkeeper.v1.DoctorPreflightRequest.session:type_name -> toolkeeper.v1.HarnessSession
+	5, // 2: toolkeeper.v1.DoctorPanel.rows:type_name -> toolkeeper.v1.DoctorRow
+	6, // 3: toolkeeper.v1.DoctorPanel.labels:type_name -> toolkeeper.v1.DoctorPanel.LabelsEntry
+	8, // 4: toolkeeper.v1.DoctorRow.record:type_name -> toolkeeper.v1.DoctorRecord
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_plugin_doctor_proto_init() }
@@ -40,18 +519,21 @@ func file_toolkeeper_v1_plugin_doctor_proto_init() {
 	if File_toolkeeper_v1_plugin_doctor_proto != nil {
 		return
 	}
+	file_toolkeeper_v1_doctor_proto_init()
+	file_toolkeeper_v1_plugin_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_doctor_proto_rawDesc), len(file_toolkeeper_v1_plugin_doctor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   0,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_toolkeeper_v1_plugin_doctor_proto_goTypes,
 		DependencyIndexes: file_toolkeeper_v1_plugin_doctor_proto_depIdxs,
+		MessageInfos:      file_toolkeeper_v1_plugin_doctor_proto_msgTypes,
 	}.Build()
 	File_toolkeeper_v1_plugin_doctor_proto = out.File
 	file_toolkeeper_v1_plugin_doctor_proto_goTypes = nil

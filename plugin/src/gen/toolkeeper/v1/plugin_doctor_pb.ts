@@ -2,12 +2,253 @@
 // @generated from file toolkeeper/v1/plugin_doctor.proto (package toolkeeper.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { DoctorRecord } from "./doctor_pb.ts";
+import { file_toolkeeper_v1_doctor } from "./doctor_pb.ts";
+import type { HarnessSession } from "./plugin_pb.ts";
+import { file_toolkeeper_v1_plugin } from "./plugin_pb.ts";
+import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file toolkeeper/v1/plugin_doctor.proto.
  */
 export const file_toolkeeper_v1_plugin_doctor: GenFile = /*@__PURE__*/
-  fileDesc("CiF0b29sa2VlcGVyL3YxL3BsdWdpbl9kb2N0b3IucHJvdG8SDXRvb2xrZWVwZXIudjFCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM");
+  fileDesc("CiF0b29sa2VlcGVyL3YxL3BsdWdpbl9kb2N0b3IucHJvdG8SDXRvb2xrZWVwZXIudjEiVAoLRG9jdG9yT2ZmZXISDwoHY29tbWFuZBgBIAEoCRITCgtkZXNjcmlwdGlvbhgCIAEoCRIMCgRoaW50GAMgASgJEhEKCXByZWZsaWdodBgEIAEoCCJVChREb2N0b3JDb21tYW5kUmVxdWVzdBIuCgdzZXNzaW9uGAEgASgLMh0udG9vbGtlZXBlci52MS5IYXJuZXNzU2Vzc2lvbhINCgVpbnB1dBgCIAEoCSJIChZEb2N0b3JQcmVmbGlnaHRSZXF1ZXN0Ei4KB3Nlc3Npb24YASABKAsyHS50b29sa2VlcGVyLnYxLkhhcm5lc3NTZXNzaW9uIkMKEkRvY3RvclBhbmVsUmVxdWVzdBIOCgZhY3Rpb24YASABKAkSDQoFc2NvcGUYAiABKAkSDgoGbG9jYWxlGAMgASgJIq0BCgtEb2N0b3JQYW5lbBImCgRyb3dzGAEgAygLMhgudG9vbGtlZXBlci52MS5Eb2N0b3JSb3cSDwoHcHJvYmxlbRgCIAEoCRI2CgZsYWJlbHMYAyADKAsyJi50b29sa2VlcGVyLnYxLkRvY3RvclBhbmVsLkxhYmVsc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiswEKCURvY3RvclJvdxINCgVzY29wZRgBIAEoCRIMCgRuYW1lGAIgASgJEg8KB3J1bm5pbmcYAyABKAgSEgoKaXNfZGVmYXVsdBgEIAEoCBITCgt3c2xfdmVyc2lvbhgFIAEoBRIrCgZyZWNvcmQYBiABKAsyGy50b29sa2VlcGVyLnYxLkRvY3RvclJlY29yZBISCgpyZXBhaXJhYmxlGAcgASgIEg4KBm9yaWdpbhgIIAEoCUIvWi1naXRodWIuY29tL3Rvb2xrZWVwZXItZGV2L3Rvb2xrZWVwZXIvbWVzc2FnZXNiBnByb3RvMw", [file_toolkeeper_v1_doctor, file_toolkeeper_v1_plugin]);
+
+/**
+ * DoctorOffer is among Announcement.features while the doctor is offered. The
+ * wsl_doctor tool is then among Announcement.tools.
+ *
+ * @generated from message toolkeeper.v1.DoctorOffer
+ */
+export type DoctorOffer = Message<"toolkeeper.v1.DoctorOffer"> & {
+  /**
+   * The slash command's name, without its slash.
+   *
+   * @generated from field: string command = 1;
+   */
+  command: string;
+
+  /**
+   * For the list of commands.
+   *
+   * @generated from field: string description = 2;
+   */
+  description: string;
+
+  /**
+   * What may be typed after it.
+   *
+   * @generated from field: string hint = 3;
+   */
+  hint: string;
+
+  /**
+   * Whether the binary wants each DoctorPreflightRequest.
+   *
+   * @generated from field: bool preflight = 4;
+   */
+  preflight: boolean;
+};
+
+/**
+ * Describes the message toolkeeper.v1.DoctorOffer.
+ * Use `create(DoctorOfferSchema)` to create a new message.
+ */
+export const DoctorOfferSchema: GenMessage<DoctorOffer> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_doctor, 0);
+
+/**
+ * DoctorCommandRequest is /wsl-doctor. The Words that answer it are for the user.
+ *
+ * @generated from message toolkeeper.v1.DoctorCommandRequest
+ */
+export type DoctorCommandRequest = Message<"toolkeeper.v1.DoctorCommandRequest"> & {
+  /**
+   * Where it was typed.
+   *
+   * @generated from field: toolkeeper.v1.HarnessSession session = 1;
+   */
+  session?: HarnessSession | undefined;
+
+  /**
+   * What was typed after the name.
+   *
+   * @generated from field: string input = 2;
+   */
+  input: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.DoctorCommandRequest.
+ * Use `create(DoctorCommandRequestSchema)` to create a new message.
+ */
+export const DoctorCommandRequestSchema: GenMessage<DoctorCommandRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_doctor, 1);
+
+/**
+ * DoctorPreflightRequest comes before the first step of each turn. The Words that
+ * answer it, within Announcement.hook_timeout_ms, are put before the model. There
+ * are none unless the session's scope has become blocked, or has recovered.
+ *
+ * @generated from message toolkeeper.v1.DoctorPreflightRequest
+ */
+export type DoctorPreflightRequest = Message<"toolkeeper.v1.DoctorPreflightRequest"> & {
+  /**
+   * Whose turn it is.
+   *
+   * @generated from field: toolkeeper.v1.HarnessSession session = 1;
+   */
+  session?: HarnessSession | undefined;
+};
+
+/**
+ * Describes the message toolkeeper.v1.DoctorPreflightRequest.
+ * Use `create(DoctorPreflightRequestSchema)` to create a new message.
+ */
+export const DoctorPreflightRequestSchema: GenMessage<DoctorPreflightRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_doctor, 2);
+
+/**
+ * DoctorPanelRequest is answered by a DoctorPanel, once its action is done.
+ *
+ * @generated from message toolkeeper.v1.DoctorPanelRequest
+ */
+export type DoctorPanelRequest = Message<"toolkeeper.v1.DoctorPanelRequest"> & {
+  /**
+   * "list" runs nothing. "refresh" runs the quick checks on each row that is running.
+   * "quick", "full" and "repair" run on one row, and start it. "clear" forgets
+   * a row's result, or with no scope every row's.
+   *
+   * @generated from field: string action = 1;
+   */
+  action: string;
+
+  /**
+   * DoctorRow.scope.
+   *
+   * @generated from field: string scope = 2;
+   */
+  scope: string;
+
+  /**
+   * The browser's language tag.
+   *
+   * @generated from field: string locale = 3;
+   */
+  locale: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.DoctorPanelRequest.
+ * Use `create(DoctorPanelRequestSchema)` to create a new message.
+ */
+export const DoctorPanelRequestSchema: GenMessage<DoctorPanelRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_doctor, 3);
+
+/**
+ * DoctorPanel is all that the panel shows, in the browser's language.
+ *
+ * @generated from message toolkeeper.v1.DoctorPanel
+ */
+export type DoctorPanel = Message<"toolkeeper.v1.DoctorPanel"> & {
+  /**
+   * Each distro, and any other scope that is in use or has a result.
+   *
+   * @generated from field: repeated toolkeeper.v1.DoctorRow rows = 1;
+   */
+  rows: DoctorRow[];
+
+  /**
+   * Why distros cannot be listed, if they cannot.
+   *
+   * @generated from field: string problem = 2;
+   */
+  problem: string;
+
+  /**
+   * The words for each section, status, verdict, source, outcome and action, by its name.
+   *
+   * @generated from field: map<string, string> labels = 3;
+   */
+  labels: { [key: string]: string };
+};
+
+/**
+ * Describes the message toolkeeper.v1.DoctorPanel.
+ * Use `create(DoctorPanelSchema)` to create a new message.
+ */
+export const DoctorPanelSchema: GenMessage<DoctorPanel> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_doctor, 4);
+
+/**
+ * DoctorRow is one place in which sessions can run.
+ *
+ * @generated from message toolkeeper.v1.DoctorRow
+ */
+export type DoctorRow = Message<"toolkeeper.v1.DoctorRow"> & {
+  /**
+   * Such as "wsl:Ubuntu" or "local".
+   *
+   * @generated from field: string scope = 1;
+   */
+  scope: string;
+
+  /**
+   * For people.
+   *
+   * @generated from field: string name = 2;
+   */
+  name: string;
+
+  /**
+   * False only for a distro that is stopped.
+   *
+   * @generated from field: bool running = 3;
+   */
+  running: boolean;
+
+  /**
+   * Whether it is WSL's default distro.
+   *
+   * @generated from field: bool is_default = 4;
+   */
+  isDefault: boolean;
+
+  /**
+   * 1 or 2 for a distro, else 0.
+   *
+   * @generated from field: int32 wsl_version = 5;
+   */
+  wslVersion: number;
+
+  /**
+   * Its last result, if it has one. That was a quick run if its report has a scope.
+   *
+   * @generated from field: toolkeeper.v1.DoctorRecord record = 6;
+   */
+  record?: DoctorRecord | undefined;
+
+  /**
+   * Whether "repair" would find something to mend.
+   *
+   * @generated from field: bool repairable = 7;
+   */
+  repairable: boolean;
+
+  /**
+   * When and whence the result came, as a line for people.
+   *
+   * @generated from field: string origin = 8;
+   */
+  origin: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.DoctorRow.
+ * Use `create(DoctorRowSchema)` to create a new message.
+ */
+export const DoctorRowSchema: GenMessage<DoctorRow> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_doctor, 5);
 
