@@ -24,11 +24,25 @@ type WSL struct {
 	// InteropVisibility is "visible", "masked", "disabled", or "" if it was not given.
 	InteropVisibility string
 
+	Preflight Preflight
+
 	// Ineffective says, by key, why a setting that was given changes nothing here.
 	Ineffective map[string]string
 }
 
-func defaultWSL() WSL { return WSL{RestrictToDistro: true, Path: "wsl.exe"} }
+// Preflight is the harness's wsl-preflight row.
+type Preflight struct {
+	// Startup checks a distro as soon as the plugin is loaded, if it is running.
+	Startup bool
+	// Distro is that one, as in WSL. With "", it is the one that WSL.Distro gives.
+	Distro string
+	// Silent keeps a blocked verdict from the model.
+	Silent bool
+}
+
+func defaultWSL() WSL {
+	return WSL{RestrictToDistro: true, Path: "wsl.exe", Preflight: Preflight{Startup: true}}
+}
 
 func wslKeys(w *WSL) keys {
 	return keys{
@@ -64,6 +78,17 @@ func wslKeys(w *WSL) keys {
 			}
 		},
 	}
+}
+
+func readPreflight(v value, w *WSL) {
+	v.fields(keys{
+		"distro":  func(v value) { w.Preflight.Distro = distroSetting(v) },
+		"startup": func(v value) { w.Preflight.Startup = v.boolean() },
+		"sandbox": func(v value) { w.Preflight.Silent = !v.boolean() },
+		"wslPath": wslKeys(w)["wslPath"],
+		// The preflight judges by the scope's own sessionSandbox, which this only repeats.
+		"sessionSandbox": func(v value) { v.choice("true", "auto", "false") },
+	})
 }
 
 func (w *WSL) ineffective(v value, why string) {

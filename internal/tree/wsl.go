@@ -7,19 +7,74 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/launch"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+	"github.com/toolkeeper-dev/toolkeeper/internal/wsl"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
+// NoScope, as a caller's scope, keeps a session on this machine even if its
+// workspace is in a distro's share.
+const NoScope = "none"
+
 // placeInWSL gives a session that belongs in a distro the scope "wsl:DISTRO", and
 // its workspace as the distro names it. It leaves any other alone.
-func (*Tree) placeInWSL(context.Context, *messages.Caller) error { return nil }
+func (t *Tree) placeInWSL(ctx context.Context, caller *messages.Caller) error {
+	if caller.GetScope() == NoScope {
+		caller.Scope = ""
+		return nil
+	}
+	workspace := wsl.Absolute(caller.GetWorkspace())
+	named, belongs := wsl.Wanted(caller.GetScope(), workspace)
+	if !belongs {
+		return nil
+	}
+	installed, err := t.Distros(ctx)
+	if err != nil {
+		return err
+	}
+	c := &t.config.Load().Scope.WSL
+	distro, err := wsl.Settle(c, installed, named, workspace)
+	if err != nil {
+		return err
+	}
+	if err := distro.Usable(); err != nil {
+		return err
+	}
+	caller.Scope = wsl.Scope(distro.Name)
+	caller.Workspace, err = t.translators().ToLinux(ctx, c, distro.Name, workspace)
+	return err
+}
+
+// Distros lists the distros that are installed, and starts none.
+func (t *Tree) Distros(ctx context.Context) ([]wsl.Distro, error) {
+	exe, err := wsl.Find(&t.config.Load().Scope.WSL)
+	if err != nil {
+		return nil, err
+	}
+	return exe.Distros(ctx)
+}
+
+// WSLPaths returns a distro's translator, which knows the drives that are really
+// mounted there. That starts the distro if it is stopped.
+func (t *Tree) WSLPaths(ctx context.Context, distro string) (paths.WSL, error) {
+	return t.translators().For(ctx, &t.config.Load().Scope.WSL, distro)
+}
+
+func (*Tree) translators() *wsl.Translators { return new(wsl.Translators) }
 
 // wslTarget returns the way into a distro.
-func wslTarget(*config.Scope, string) (launch.Target, error) {
-	return nil, messages.ScopeUnreachable.Errorf("this build cannot reach WSL")
+func wslTarget(c *config.Scope, distro string) (launch.Target, error) {
+	exe, err := wsl.Find(&c.WSL)
+	return exe.Target(distro), err
 }
 
 // intoWSL returns a request with its paths as the session's distro names them.
-func (*Tree) intoWSL(_ context.Context, _ *messages.Caller, request proto.Message) (proto.Message, error) {
-	return request, nil
+func (t *Tree) intoWSL(ctx context.Context, caller *messages.Caller, request proto.Message) (proto.Message, error) {
+	distro, isWSL := wsl.DistroOf(caller.GetScope())
+	if !isWSL {
+		return request, nil
+	}
+	return wsl.Translate(request, func(path string) (string, error) {
+		return t.translators().ToLinux(ctx, &t.config.Load().Scope.WSL, distro, path)
+	})
 }

@@ -25,6 +25,13 @@ func DistroOf(scope string) (distro string, isWSL bool) {
 	return distro, true
 }
 
+// Wanted reports whether a session belongs in a distro, and which if its scope says.
+func Wanted(scope, workspace string) (named string, belongs bool) {
+	_, _, inShare := paths.SplitWSL(workspace)
+	named, isWSL := DistroOf(scope)
+	return named, isWSL || scope == "" && inShare
+}
+
 // Absolute makes a relative workspace absolute, and leaves a Windows or a Linux one as it is.
 func Absolute(workspace string) string {
 	if paths.IsWindows(workspace) || strings.HasPrefix(workspace, "/") || workspace == "~" || strings.HasPrefix(workspace, "~/") {
