@@ -37,7 +37,7 @@ plugin/node_modules: plugin/package-lock.json
 
 # What the plugin's tests and benchmark run it in.
 harness: plugin/node_modules
-	scripts/tool node pnpm harness chromium
+	scripts/tool node pnpm harness chromium apps
 
 generate: plugin/node_modules
 	scripts/tool buf

@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"internal/wire", "internal/treeview"},
 	{"actors/"},
 	{"internal/tree", "internal/tools"},
-	{"internal/mcpserver", "internal/pluginhost"},
+	{"internal/mcpserver", "internal/pluginhost", "internal/apphost", "internal/web"},
 	{""},
 	{"internal/cli"},
 	{"cmd/"},
