@@ -20,6 +20,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+	"github.com/toolkeeper-dev/toolkeeper/internal/wsl"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
 )
@@ -41,6 +42,7 @@ type Tree struct {
 	lsp        *lsp.Service
 	services   []service
 	offers     broadcast
+	distros    wsl.Translators
 	sessions   atomic.Int64
 }
 

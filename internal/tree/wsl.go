@@ -41,7 +41,7 @@ func (t *Tree) placeInWSL(ctx context.Context, caller *messages.Caller) error {
 		return err
 	}
 	caller.Scope = wsl.Scope(distro.Name)
-	caller.Workspace, err = t.translators().ToLinux(ctx, c, distro.Name, workspace)
+	caller.Workspace, err = t.distros.ToLinux(ctx, c, distro.Name, workspace)
 	return err
 }
 
@@ -57,10 +57,8 @@ func (t *Tree) Distros(ctx context.Context) ([]wsl.Distro, error) {
 // WSLPaths returns a distro's translator, which knows the drives that are really
 // mounted there. That starts the distro if it is stopped.
 func (t *Tree) WSLPaths(ctx context.Context, distro string) (paths.WSL, error) {
-	return t.translators().For(ctx, &t.config.Load().Scope.WSL, distro)
+	return t.distros.For(ctx, &t.config.Load().Scope.WSL, distro)
 }
-
-func (*Tree) translators() *wsl.Translators { return new(wsl.Translators) }
 
 // wslTarget returns the way into a distro.
 func wslTarget(c *config.Scope, distro string) (launch.Target, error) {
@@ -75,6 +73,6 @@ func (t *Tree) intoWSL(ctx context.Context, caller *messages.Caller, request pro
 		return request, nil
 	}
 	return wsl.Translate(request, func(path string) (string, error) {
-		return t.translators().ToLinux(ctx, &t.config.Load().Scope.WSL, distro, path)
+		return t.distros.ToLinux(ctx, &t.config.Load().Scope.WSL, distro, path)
 	})
 }
