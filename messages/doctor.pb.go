@@ -80,7 +80,7 @@ func (DoctorRepair) EnumDescriptor() ([]byte, []int) {
 	return file_toolkeeper_v1_doctor_proto_rawDescGZIP(), []int{0}
 }
 
-// DoctorRequest is answered by a DoctorReport. With no fields, it runs every
+// DoctorRequest is answered by a DoctorResult. With no fields, it runs every
 // check on the session's scope, and changes nothing.
 type DoctorRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -100,7 +100,9 @@ type DoctorRequest struct {
 	Resolve string `protobuf:"bytes,7,opt,name=resolve,proto3" json:"resolve,omitempty"`
 	// Stores the result as coming from here: "command-line", "command", "tool",
 	// "panel", "page-load" or "preflight". If empty, it is not stored.
-	Source        string `protobuf:"bytes,8,opt,name=source,proto3" json:"source,omitempty"`
+	Source string `protobuf:"bytes,8,opt,name=source,proto3" json:"source,omitempty"`
+	// Puts placeholders in the report for home folders and the workspace.
+	Redact        bool `protobuf:"varint,9,opt,name=redact,proto3" json:"redact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -189,6 +191,13 @@ func (x *DoctorRequest) GetSource() string {
 		return x.Source
 	}
 	return ""
+}
+
+func (x *DoctorRequest) GetRedact() bool {
+	if x != nil {
+		return x.Redact
+	}
+	return false
 }
 
 // DoctorQuestion calls back before a change to what is not ours, and is
@@ -284,8 +293,8 @@ func (x *DoctorConsent) GetGiven() bool {
 	return false
 }
 
-// DoctorReport is what a run found.
-type DoctorReport struct {
+// DoctorResult is what a run found.
+type DoctorResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 2.
 	SchemaVersion int32 `protobuf:"varint,1,opt,name=schema_version,json=schemaVersion,proto3" json:"schema_version,omitempty"`
@@ -313,20 +322,20 @@ type DoctorReport struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *DoctorReport) Reset() {
-	*x = DoctorReport{}
+func (x *DoctorResult) Reset() {
+	*x = DoctorResult{}
 	mi := &file_toolkeeper_v1_doctor_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *DoctorReport) String() string {
+func (x *DoctorResult) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*DoctorReport) ProtoMessage() {}
+func (*DoctorResult) ProtoMessage() {}
 
-func (x *DoctorReport) ProtoReflect() protoreflect.Message {
+func (x *DoctorResult) ProtoReflect() protoreflect.Message {
 	mi := &file_toolkeeper_v1_doctor_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -338,82 +347,82 @@ func (x *DoctorReport) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use DoctorReport.ProtoReflect.Descriptor instead.
-func (*DoctorReport) Descriptor() ([]byte, []int) {
+// Deprecated: Use DoctorResult.ProtoReflect.Descriptor instead.
+func (*DoctorResult) Descriptor() ([]byte, []int) {
 	return file_toolkeeper_v1_doctor_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *DoctorReport) GetSchemaVersion() int32 {
+func (x *DoctorResult) GetSchemaVersion() int32 {
 	if x != nil {
 		return x.SchemaVersion
 	}
 	return 0
 }
 
-func (x *DoctorReport) GetVerdict() string {
+func (x *DoctorResult) GetVerdict() string {
 	if x != nil {
 		return x.Verdict
 	}
 	return ""
 }
 
-func (x *DoctorReport) GetBlockers() []string {
+func (x *DoctorResult) GetBlockers() []string {
 	if x != nil {
 		return x.Blockers
 	}
 	return nil
 }
 
-func (x *DoctorReport) GetDistroVerdicts() map[string]string {
+func (x *DoctorResult) GetDistroVerdicts() map[string]string {
 	if x != nil {
 		return x.DistroVerdicts
 	}
 	return nil
 }
 
-func (x *DoctorReport) GetConfig() *structpb.Struct {
+func (x *DoctorResult) GetConfig() *structpb.Struct {
 	if x != nil {
 		return x.Config
 	}
 	return nil
 }
 
-func (x *DoctorReport) GetSummary() map[string]int32 {
+func (x *DoctorResult) GetSummary() map[string]int32 {
 	if x != nil {
 		return x.Summary
 	}
 	return nil
 }
 
-func (x *DoctorReport) GetScope() *DoctorScope {
+func (x *DoctorResult) GetScope() *DoctorScope {
 	if x != nil {
 		return x.Scope
 	}
 	return nil
 }
 
-func (x *DoctorReport) GetChecks() []*DoctorCheck {
+func (x *DoctorResult) GetChecks() []*DoctorCheck {
 	if x != nil {
 		return x.Checks
 	}
 	return nil
 }
 
-func (x *DoctorReport) GetFixes() []*DoctorFix {
+func (x *DoctorResult) GetFixes() []*DoctorFix {
 	if x != nil {
 		return x.Fixes
 	}
 	return nil
 }
 
-func (x *DoctorReport) GetHeadline() string {
+func (x *DoctorResult) GetHeadline() string {
 	if x != nil {
 		return x.Headline
 	}
 	return ""
 }
 
-func (x *DoctorReport) GetLanguage() string {
+func (x *DoctorResult) GetLanguage() string {
 	if x != nil {
 		return x.Language
 	}
@@ -779,7 +788,7 @@ type DoctorRecord struct {
 	// As in DoctorRequest.
 	Source string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
 	// The checks of that scope and of this machine.
-	Report        *DoctorReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
+	Report        *DoctorResult `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -842,18 +851,210 @@ func (x *DoctorRecord) GetSource() string {
 	return ""
 }
 
-func (x *DoctorRecord) GetReport() *DoctorReport {
+func (x *DoctorRecord) GetReport() *DoctorResult {
 	if x != nil {
 		return x.Report
 	}
 	return nil
 }
 
+// DoctorVisit runs the checks that belong on a scope's own machine, unconfined,
+// and is answered by DoctorFindings.
+type DoctorVisit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The sections to run.
+	Sections []string `protobuf:"bytes,1,rep,name=sections,proto3" json:"sections,omitempty"`
+	// The machine's name in WSL, if it is reached through wsl.exe.
+	Distro string `protobuf:"bytes,2,opt,name=distro,proto3" json:"distro,omitempty"`
+	// Whether the caller's workspace is a real one, whose languages count.
+	InWorkspace bool `protobuf:"varint,3,opt,name=in_workspace,json=inWorkspace,proto3" json:"in_workspace,omitempty"`
+	// As in DoctorRequest.
+	Resolve string `protobuf:"bytes,4,opt,name=resolve,proto3" json:"resolve,omitempty"`
+	// First mends our own state there.
+	Mend bool `protobuf:"varint,5,opt,name=mend,proto3" json:"mend,omitempty"`
+	// First installs these packages, as root or through sudo.
+	Install       []string `protobuf:"bytes,6,rep,name=install,proto3" json:"install,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DoctorVisit) Reset() {
+	*x = DoctorVisit{}
+	mi := &file_toolkeeper_v1_doctor_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DoctorVisit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DoctorVisit) ProtoMessage() {}
+
+func (x *DoctorVisit) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_doctor_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DoctorVisit.ProtoReflect.Descriptor instead.
+func (*DoctorVisit) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_doctor_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DoctorVisit) GetSections() []string {
+	if x != nil {
+		return x.Sections
+	}
+	return nil
+}
+
+func (x *DoctorVisit) GetDistro() string {
+	if x != nil {
+		return x.Distro
+	}
+	return ""
+}
+
+func (x *DoctorVisit) GetInWorkspace() bool {
+	if x != nil {
+		return x.InWorkspace
+	}
+	return false
+}
+
+func (x *DoctorVisit) GetResolve() string {
+	if x != nil {
+		return x.Resolve
+	}
+	return ""
+}
+
+func (x *DoctorVisit) GetMend() bool {
+	if x != nil {
+		return x.Mend
+	}
+	return false
+}
+
+func (x *DoctorVisit) GetInstall() []string {
+	if x != nil {
+		return x.Install
+	}
+	return nil
+}
+
+// DoctorFindings is what a visit found.
+type DoctorFindings struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the catalog's order.
+	Checks []*DoctorCheck `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
+	// That machine's clock.
+	Time *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
+	// The version of toolkeeper there.
+	Version string `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
+	// Such as "amd64".
+	Architecture string `protobuf:"bytes,4,opt,name=architecture,proto3" json:"architecture,omitempty"`
+	// The user's home folder there.
+	Home string `protobuf:"bytes,5,opt,name=home,proto3" json:"home,omitempty"`
+	// Such as "apt-get"; empty if there is none that we know.
+	PackageManager string `protobuf:"bytes,6,opt,name=package_manager,json=packageManager,proto3" json:"package_manager,omitempty"`
+	// Why mending or installing failed, if it did.
+	RepairError   string `protobuf:"bytes,7,opt,name=repair_error,json=repairError,proto3" json:"repair_error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DoctorFindings) Reset() {
+	*x = DoctorFindings{}
+	mi := &file_toolkeeper_v1_doctor_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DoctorFindings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DoctorFindings) ProtoMessage() {}
+
+func (x *DoctorFindings) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_doctor_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DoctorFindings.ProtoReflect.Descriptor instead.
+func (*DoctorFindings) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_doctor_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *DoctorFindings) GetChecks() []*DoctorCheck {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
+func (x *DoctorFindings) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *DoctorFindings) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *DoctorFindings) GetArchitecture() string {
+	if x != nil {
+		return x.Architecture
+	}
+	return ""
+}
+
+func (x *DoctorFindings) GetHome() string {
+	if x != nil {
+		return x.Home
+	}
+	return ""
+}
+
+func (x *DoctorFindings) GetPackageManager() string {
+	if x != nil {
+		return x.PackageManager
+	}
+	return ""
+}
+
+func (x *DoctorFindings) GetRepairError() string {
+	if x != nil {
+		return x.RepairError
+	}
+	return ""
+}
+
 var File_toolkeeper_v1_doctor_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_doctor_proto_rawDesc = "" +
 	"\n" +
-	"\x1atoolkeeper/v1/doctor.proto\x12\rtoolkeeper.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xea\x01\n" +
+	"\x1atoolkeeper/v1/doctor.proto\x12\rtoolkeeper.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x02\n" +
 	"\rDoctorRequest\x12\x16\n" +
 	"\x06distro\x18\x01 \x01(\tR\x06distro\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12\x14\n" +
@@ -862,18 +1063,19 @@ const file_toolkeeper_v1_doctor_proto_rawDesc = "" +
 	"\x06repair\x18\x05 \x01(\x0e2\x1b.toolkeeper.v1.DoctorRepairR\x06repair\x12\x16\n" +
 	"\x06locale\x18\x06 \x01(\tR\x06locale\x12\x18\n" +
 	"\aresolve\x18\a \x01(\tR\aresolve\x12\x16\n" +
-	"\x06source\x18\b \x01(\tR\x06source\"$\n" +
+	"\x06source\x18\b \x01(\tR\x06source\x12\x16\n" +
+	"\x06redact\x18\t \x01(\bR\x06redact\"$\n" +
 	"\x0eDoctorQuestion\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"%\n" +
 	"\rDoctorConsent\x12\x14\n" +
 	"\x05given\x18\x01 \x01(\bR\x05given\"\x87\x05\n" +
-	"\fDoctorReport\x12%\n" +
+	"\fDoctorResult\x12%\n" +
 	"\x0eschema_version\x18\x01 \x01(\x05R\rschemaVersion\x12\x18\n" +
 	"\averdict\x18\x02 \x01(\tR\averdict\x12\x1a\n" +
 	"\bblockers\x18\x03 \x03(\tR\bblockers\x12X\n" +
-	"\x0fdistro_verdicts\x18\x04 \x03(\v2/.toolkeeper.v1.DoctorReport.DistroVerdictsEntryR\x0edistroVerdicts\x12/\n" +
+	"\x0fdistro_verdicts\x18\x04 \x03(\v2/.toolkeeper.v1.DoctorResult.DistroVerdictsEntryR\x0edistroVerdicts\x12/\n" +
 	"\x06config\x18\x05 \x01(\v2\x17.google.protobuf.StructR\x06config\x12B\n" +
-	"\asummary\x18\x06 \x03(\v2(.toolkeeper.v1.DoctorReport.SummaryEntryR\asummary\x120\n" +
+	"\asummary\x18\x06 \x03(\v2(.toolkeeper.v1.DoctorResult.SummaryEntryR\asummary\x120\n" +
 	"\x05scope\x18\a \x01(\v2\x1a.toolkeeper.v1.DoctorScopeR\x05scope\x122\n" +
 	"\x06checks\x18\b \x03(\v2\x1a.toolkeeper.v1.DoctorCheckR\x06checks\x12.\n" +
 	"\x05fixes\x18\t \x03(\v2\x18.toolkeeper.v1.DoctorFixR\x05fixes\x12\x1a\n" +
@@ -918,7 +1120,22 @@ const file_toolkeeper_v1_doctor_proto_rawDesc = "" +
 	"\x05scope\x18\x02 \x01(\tR\x05scope\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06source\x18\x04 \x01(\tR\x06source\x123\n" +
-	"\x06report\x18\x05 \x01(\v2\x1b.toolkeeper.v1.DoctorReportR\x06report*~\n" +
+	"\x06report\x18\x05 \x01(\v2\x1b.toolkeeper.v1.DoctorResultR\x06report\"\xac\x01\n" +
+	"\vDoctorVisit\x12\x1a\n" +
+	"\bsections\x18\x01 \x03(\tR\bsections\x12\x16\n" +
+	"\x06distro\x18\x02 \x01(\tR\x06distro\x12!\n" +
+	"\fin_workspace\x18\x03 \x01(\bR\vinWorkspace\x12\x18\n" +
+	"\aresolve\x18\x04 \x01(\tR\aresolve\x12\x12\n" +
+	"\x04mend\x18\x05 \x01(\bR\x04mend\x12\x18\n" +
+	"\ainstall\x18\x06 \x03(\tR\ainstall\"\x92\x02\n" +
+	"\x0eDoctorFindings\x122\n" +
+	"\x06checks\x18\x01 \x03(\v2\x1a.toolkeeper.v1.DoctorCheckR\x06checks\x12.\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion\x12\"\n" +
+	"\farchitecture\x18\x04 \x01(\tR\farchitecture\x12\x12\n" +
+	"\x04home\x18\x05 \x01(\tR\x04home\x12'\n" +
+	"\x0fpackage_manager\x18\x06 \x01(\tR\x0epackageManager\x12!\n" +
+	"\frepair_error\x18\a \x01(\tR\vrepairError*~\n" +
 	"\fDoctorRepair\x12\x1d\n" +
 	"\x19DOCTOR_REPAIR_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13DOCTOR_REPAIR_OWNED\x10\x01\x12\x1a\n" +
@@ -938,40 +1155,44 @@ func file_toolkeeper_v1_doctor_proto_rawDescGZIP() []byte {
 }
 
 var file_toolkeeper_v1_doctor_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_toolkeeper_v1_doctor_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_toolkeeper_v1_doctor_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_toolkeeper_v1_doctor_proto_goTypes = []any{
 	(DoctorRepair)(0),             // 0: toolkeeper.v1.DoctorRepair
 	(*DoctorRequest)(nil),         // 1: toolkeeper.v1.DoctorRequest
 	(*DoctorQuestion)(nil),        // 2: toolkeeper.v1.DoctorQuestion
 	(*DoctorConsent)(nil),         // 3: toolkeeper.v1.DoctorConsent
-	(*DoctorReport)(nil),          // 4: toolkeeper.v1.DoctorReport
+	(*DoctorResult)(nil),          // 4: toolkeeper.v1.DoctorResult
 	(*DoctorScope)(nil),           // 5: toolkeeper.v1.DoctorScope
 	(*DoctorCheck)(nil),           // 6: toolkeeper.v1.DoctorCheck
 	(*DoctorWords)(nil),           // 7: toolkeeper.v1.DoctorWords
 	(*DoctorFix)(nil),             // 8: toolkeeper.v1.DoctorFix
 	(*DoctorRecord)(nil),          // 9: toolkeeper.v1.DoctorRecord
-	nil,                           // 10: toolkeeper.v1.DoctorReport.DistroVerdictsEntry
-	nil,                           // 11: toolkeeper.v1.DoctorReport.SummaryEntry
-	(*structpb.Struct)(nil),       // 12: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*DoctorVisit)(nil),           // 10: toolkeeper.v1.DoctorVisit
+	(*DoctorFindings)(nil),        // 11: toolkeeper.v1.DoctorFindings
+	nil,                           // 12: toolkeeper.v1.DoctorResult.DistroVerdictsEntry
+	nil,                           // 13: toolkeeper.v1.DoctorResult.SummaryEntry
+	(*structpb.Struct)(nil),       // 14: google.protobuf.Struct
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
 }
 var file_toolkeeper_v1_doctor_proto_depIdxs = []int32{
 	0,  // 0: toolkeeper.v1.DoctorRequest.repair:type_name -> toolkeeper.v1.DoctorRepair
-	10, // 1: toolkeeper.v1.DoctorReport.distro_verdicts:type_name -> toolkeeper.v1.DoctorReport.DistroVerdictsEntry
-	12, // 2: toolkeeper.v1.DoctorReport.config:type_name -> google.protobuf.Struct
-	11, // 3: toolkeeper.v1.DoctorReport.summary:type_name -> toolkeeper.v1.DoctorReport.SummaryEntry
-	5,  // 4: toolkeeper.v1.DoctorReport.scope:type_name -> toolkeeper.v1.DoctorScope
-	6,  // 5: toolkeeper.v1.DoctorReport.checks:type_name -> toolkeeper.v1.DoctorCheck
-	8,  // 6: toolkeeper.v1.DoctorReport.fixes:type_name -> toolkeeper.v1.DoctorFix
+	12, // 1: toolkeeper.v1.DoctorResult.distro_verdicts:type_name -> toolkeeper.v1.DoctorResult.DistroVerdictsEntry
+	14, // 2: toolkeeper.v1.DoctorResult.config:type_name -> google.protobuf.Struct
+	13, // 3: toolkeeper.v1.DoctorResult.summary:type_name -> toolkeeper.v1.DoctorResult.SummaryEntry
+	5,  // 4: toolkeeper.v1.DoctorResult.scope:type_name -> toolkeeper.v1.DoctorScope
+	6,  // 5: toolkeeper.v1.DoctorResult.checks:type_name -> toolkeeper.v1.DoctorCheck
+	8,  // 6: toolkeeper.v1.DoctorResult.fixes:type_name -> toolkeeper.v1.DoctorFix
 	0,  // 7: toolkeeper.v1.DoctorCheck.repair:type_name -> toolkeeper.v1.DoctorRepair
 	7,  // 8: toolkeeper.v1.DoctorCheck.chinese:type_name -> toolkeeper.v1.DoctorWords
-	13, // 9: toolkeeper.v1.DoctorRecord.time:type_name -> google.protobuf.Timestamp
-	4,  // 10: toolkeeper.v1.DoctorRecord.report:type_name -> toolkeeper.v1.DoctorReport
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	15, // 9: toolkeeper.v1.DoctorRecord.time:type_name -> google.protobuf.Timestamp
+	4,  // 10: toolkeeper.v1.DoctorRecord.report:type_name -> toolkeeper.v1.DoctorResult
+	6,  // 11: toolkeeper.v1.DoctorFindings.checks:type_name -> toolkeeper.v1.DoctorCheck
+	15, // 12: toolkeeper.v1.DoctorFindings.time:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_doctor_proto_init() }
@@ -985,7 +1206,7 @@ func file_toolkeeper_v1_doctor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_doctor_proto_rawDesc), len(file_toolkeeper_v1_doctor_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -9,6 +9,10 @@ import (
 // DefaultDistro, as a distro's name, stands for the one that WSL has as its default.
 const DefaultDistro = "default"
 
+// NoScope, as a scope's name, keeps a session on this machine even if its
+// workspace is in a distro's share.
+const NoScope = "none"
+
 // WSL holds the keys of the scope section that concern WSL alone.
 type WSL struct {
 	// Distro is a name, DefaultDistro, or "" to follow each workspace's path.

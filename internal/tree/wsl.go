@@ -12,9 +12,8 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
-// NoScope, as a caller's scope, keeps a session on this machine even if its
-// workspace is in a distro's share.
-const NoScope = "none"
+// NoScope keeps a distro's folder on this machine.
+const NoScope = config.NoScope
 
 // placeInWSL gives a session that belongs in a distro the scope "wsl:DISTRO", and
 // its workspace as the distro names it. It leaves any other alone.

@@ -12,10 +12,10 @@ import type { JsonObject, Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file toolkeeper/v1/doctor.proto.
  */
 export const file_toolkeeper_v1_doctor: GenFile = /*@__PURE__*/
-  fileDesc("Chp0b29sa2VlcGVyL3YxL2RvY3Rvci5wcm90bxINdG9vbGtlZXBlci52MSKrAQoNRG9jdG9yUmVxdWVzdBIOCgZkaXN0cm8YASABKAkSCwoDYWxsGAIgASgIEg0KBXF1aWNrGAMgASgIEhAKCHNlY3Rpb25zGAQgASgJEisKBnJlcGFpchgFIAEoDjIbLnRvb2xrZWVwZXIudjEuRG9jdG9yUmVwYWlyEg4KBmxvY2FsZRgGIAEoCRIPCgdyZXNvbHZlGAcgASgJEg4KBnNvdXJjZRgIIAEoCSIeCg5Eb2N0b3JRdWVzdGlvbhIMCgR0ZXh0GAEgASgJIh4KDURvY3RvckNvbnNlbnQSDQoFZ2l2ZW4YASABKAgiggQKDERvY3RvclJlcG9ydBIWCg5zY2hlbWFfdmVyc2lvbhgBIAEoBRIPCgd2ZXJkaWN0GAIgASgJEhAKCGJsb2NrZXJzGAMgAygJEkgKD2Rpc3Ryb192ZXJkaWN0cxgEIAMoCzIvLnRvb2xrZWVwZXIudjEuRG9jdG9yUmVwb3J0LkRpc3Ryb1ZlcmRpY3RzRW50cnkSJwoGY29uZmlnGAUgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBI5CgdzdW1tYXJ5GAYgAygLMigudG9vbGtlZXBlci52MS5Eb2N0b3JSZXBvcnQuU3VtbWFyeUVudHJ5EikKBXNjb3BlGAcgASgLMhoudG9vbGtlZXBlci52MS5Eb2N0b3JTY29wZRIqCgZjaGVja3MYCCADKAsyGi50b29sa2VlcGVyLnYxLkRvY3RvckNoZWNrEicKBWZpeGVzGAkgAygLMhgudG9vbGtlZXBlci52MS5Eb2N0b3JGaXgSEAoIaGVhZGxpbmUYCiABKAkSEAoIbGFuZ3VhZ2UYCyABKAkaNQoTRGlzdHJvVmVyZGljdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGi4KDFN1bW1hcnlFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIi4KC0RvY3RvclNjb3BlEg0KBXF1aWNrGAEgASgIEhAKCHNlY3Rpb25zGAIgAygJIoICCgtEb2N0b3JDaGVjaxIKCgJpZBgBIAEoCRIOCgZzdGF0dXMYAiABKAkSDQoFdGl0bGUYAyABKAkSDgoGZGV0YWlsGAQgASgJEg4KBnJlbWVkeRgFIAEoCRIOCgZkaXN0cm8YBiABKAkSHAoUYmxvY2tzX2ZpcnN0X2NvbW1hbmQYByABKAgSDwoHc2VjdGlvbhgIIAEoCRIPCgdjb21tYW5kGAkgASgJEisKBnJlcGFpchgKIAEoDjIbLnRvb2xrZWVwZXIudjEuRG9jdG9yUmVwYWlyEisKB2NoaW5lc2UYCyABKAsyGi50b29sa2VlcGVyLnYxLkRvY3RvcldvcmRzIjwKC0RvY3RvcldvcmRzEg0KBXRpdGxlGAEgASgJEg4KBmRldGFpbBgCIAEoCRIOCgZyZW1lZHkYAyABKAkiZgoJRG9jdG9yRml4EgoKAmlkGAEgASgJEg4KBmRpc3RybxgCIAEoCRIOCgZiZWZvcmUYAyABKAkSDQoFYWZ0ZXIYBCABKAkSDwoHb3V0Y29tZRgFIAEoCRINCgVlcnJvchgGIAEoCSKVAQoMRG9jdG9yUmVjb3JkEg8KB3ZlcnNpb24YASABKAUSDQoFc2NvcGUYAiABKAkSKAoEdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGc291cmNlGAQgASgJEisKBnJlcG9ydBgFIAEoCzIbLnRvb2xrZWVwZXIudjEuRG9jdG9yUmVwb3J0Kn4KDERvY3RvclJlcGFpchIdChlET0NUT1JfUkVQQUlSX1VOU1BFQ0lGSUVEEAASFwoTRE9DVE9SX1JFUEFJUl9PV05FRBABEhoKFkRPQ1RPUl9SRVBBSVJfU0VUVElOR1MQAhIaChZET0NUT1JfUkVQQUlSX1BBQ0tBR0VTEANCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM", [file_google_protobuf_struct, file_google_protobuf_timestamp]);
+  fileDesc("Chp0b29sa2VlcGVyL3YxL2RvY3Rvci5wcm90bxINdG9vbGtlZXBlci52MSK7AQoNRG9jdG9yUmVxdWVzdBIOCgZkaXN0cm8YASABKAkSCwoDYWxsGAIgASgIEg0KBXF1aWNrGAMgASgIEhAKCHNlY3Rpb25zGAQgASgJEisKBnJlcGFpchgFIAEoDjIbLnRvb2xrZWVwZXIudjEuRG9jdG9yUmVwYWlyEg4KBmxvY2FsZRgGIAEoCRIPCgdyZXNvbHZlGAcgASgJEg4KBnNvdXJjZRgIIAEoCRIOCgZyZWRhY3QYCSABKAgiHgoORG9jdG9yUXVlc3Rpb24SDAoEdGV4dBgBIAEoCSIeCg1Eb2N0b3JDb25zZW50Eg0KBWdpdmVuGAEgASgIIoIECgxEb2N0b3JSZXN1bHQSFgoOc2NoZW1hX3ZlcnNpb24YASABKAUSDwoHdmVyZGljdBgCIAEoCRIQCghibG9ja2VycxgDIAMoCRJICg9kaXN0cm9fdmVyZGljdHMYBCADKAsyLy50b29sa2VlcGVyLnYxLkRvY3RvclJlc3VsdC5EaXN0cm9WZXJkaWN0c0VudHJ5EicKBmNvbmZpZxgFIAEoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSOQoHc3VtbWFyeRgGIAMoCzIoLnRvb2xrZWVwZXIudjEuRG9jdG9yUmVzdWx0LlN1bW1hcnlFbnRyeRIpCgVzY29wZRgHIAEoCzIaLnRvb2xrZWVwZXIudjEuRG9jdG9yU2NvcGUSKgoGY2hlY2tzGAggAygLMhoudG9vbGtlZXBlci52MS5Eb2N0b3JDaGVjaxInCgVmaXhlcxgJIAMoCzIYLnRvb2xrZWVwZXIudjEuRG9jdG9yRml4EhAKCGhlYWRsaW5lGAogASgJEhAKCGxhbmd1YWdlGAsgASgJGjUKE0Rpc3Ryb1ZlcmRpY3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARouCgxTdW1tYXJ5RW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgFOgI4ASIuCgtEb2N0b3JTY29wZRINCgVxdWljaxgBIAEoCBIQCghzZWN0aW9ucxgCIAMoCSKCAgoLRG9jdG9yQ2hlY2sSCgoCaWQYASABKAkSDgoGc3RhdHVzGAIgASgJEg0KBXRpdGxlGAMgASgJEg4KBmRldGFpbBgEIAEoCRIOCgZyZW1lZHkYBSABKAkSDgoGZGlzdHJvGAYgASgJEhwKFGJsb2Nrc19maXJzdF9jb21tYW5kGAcgASgIEg8KB3NlY3Rpb24YCCABKAkSDwoHY29tbWFuZBgJIAEoCRIrCgZyZXBhaXIYCiABKA4yGy50b29sa2VlcGVyLnYxLkRvY3RvclJlcGFpchIrCgdjaGluZXNlGAsgASgLMhoudG9vbGtlZXBlci52MS5Eb2N0b3JXb3JkcyI8CgtEb2N0b3JXb3JkcxINCgV0aXRsZRgBIAEoCRIOCgZkZXRhaWwYAiABKAkSDgoGcmVtZWR5GAMgASgJImYKCURvY3RvckZpeBIKCgJpZBgBIAEoCRIOCgZkaXN0cm8YAiABKAkSDgoGYmVmb3JlGAMgASgJEg0KBWFmdGVyGAQgASgJEg8KB291dGNvbWUYBSABKAkSDQoFZXJyb3IYBiABKAkilQEKDERvY3RvclJlY29yZBIPCgd2ZXJzaW9uGAEgASgFEg0KBXNjb3BlGAIgASgJEigKBHRpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBnNvdXJjZRgEIAEoCRIrCgZyZXBvcnQYBSABKAsyGy50b29sa2VlcGVyLnYxLkRvY3RvclJlc3VsdCJ1CgtEb2N0b3JWaXNpdBIQCghzZWN0aW9ucxgBIAMoCRIOCgZkaXN0cm8YAiABKAkSFAoMaW5fd29ya3NwYWNlGAMgASgIEg8KB3Jlc29sdmUYBCABKAkSDAoEbWVuZBgFIAEoCBIPCgdpbnN0YWxsGAYgAygJIsoBCg5Eb2N0b3JGaW5kaW5ncxIqCgZjaGVja3MYASADKAsyGi50b29sa2VlcGVyLnYxLkRvY3RvckNoZWNrEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg8KB3ZlcnNpb24YAyABKAkSFAoMYXJjaGl0ZWN0dXJlGAQgASgJEgwKBGhvbWUYBSABKAkSFwoPcGFja2FnZV9tYW5hZ2VyGAYgASgJEhQKDHJlcGFpcl9lcnJvchgHIAEoCSp+CgxEb2N0b3JSZXBhaXISHQoZRE9DVE9SX1JFUEFJUl9VTlNQRUNJRklFRBAAEhcKE0RPQ1RPUl9SRVBBSVJfT1dORUQQARIaChZET0NUT1JfUkVQQUlSX1NFVFRJTkdTEAISGgoWRE9DVE9SX1JFUEFJUl9QQUNLQUdFUxADQi9aLWdpdGh1Yi5jb20vdG9vbGtlZXBlci1kZXYvdG9vbGtlZXBlci9tZXNzYWdlc2IGcHJvdG8z", [file_google_protobuf_struct, file_google_protobuf_timestamp]);
 
 /**
- * DoctorRequest is answered by a DoctorReport. With no fields, it runs every
+ * DoctorRequest is answered by a DoctorResult. With no fields, it runs every
  * check on the session's scope, and changes nothing.
  *
  * @generated from message toolkeeper.v1.DoctorRequest
@@ -77,6 +77,13 @@ export type DoctorRequest = Message<"toolkeeper.v1.DoctorRequest"> & {
    * @generated from field: string source = 8;
    */
   source: string;
+
+  /**
+   * Puts placeholders in the report for home folders and the workspace.
+   *
+   * @generated from field: bool redact = 9;
+   */
+  redact: boolean;
 };
 
 /**
@@ -130,11 +137,11 @@ export const DoctorConsentSchema: GenMessage<DoctorConsent> = /*@__PURE__*/
   messageDesc(file_toolkeeper_v1_doctor, 2);
 
 /**
- * DoctorReport is what a run found.
+ * DoctorResult is what a run found.
  *
- * @generated from message toolkeeper.v1.DoctorReport
+ * @generated from message toolkeeper.v1.DoctorResult
  */
-export type DoctorReport = Message<"toolkeeper.v1.DoctorReport"> & {
+export type DoctorResult = Message<"toolkeeper.v1.DoctorResult"> & {
   /**
    * 2.
    *
@@ -214,10 +221,10 @@ export type DoctorReport = Message<"toolkeeper.v1.DoctorReport"> & {
 };
 
 /**
- * Describes the message toolkeeper.v1.DoctorReport.
- * Use `create(DoctorReportSchema)` to create a new message.
+ * Describes the message toolkeeper.v1.DoctorResult.
+ * Use `create(DoctorResultSchema)` to create a new message.
  */
-export const DoctorReportSchema: GenMessage<DoctorReport> = /*@__PURE__*/
+export const DoctorResultSchema: GenMessage<DoctorResult> = /*@__PURE__*/
   messageDesc(file_toolkeeper_v1_doctor, 3);
 
 /**
@@ -468,9 +475,9 @@ export type DoctorRecord = Message<"toolkeeper.v1.DoctorRecord"> & {
   /**
    * The checks of that scope and of this machine.
    *
-   * @generated from field: toolkeeper.v1.DoctorReport report = 5;
+   * @generated from field: toolkeeper.v1.DoctorResult report = 5;
    */
-  report?: DoctorReport | undefined;
+  report?: DoctorResult | undefined;
 };
 
 /**
@@ -479,6 +486,126 @@ export type DoctorRecord = Message<"toolkeeper.v1.DoctorRecord"> & {
  */
 export const DoctorRecordSchema: GenMessage<DoctorRecord> = /*@__PURE__*/
   messageDesc(file_toolkeeper_v1_doctor, 8);
+
+/**
+ * DoctorVisit runs the checks that belong on a scope's own machine, unconfined,
+ * and is answered by DoctorFindings.
+ *
+ * @generated from message toolkeeper.v1.DoctorVisit
+ */
+export type DoctorVisit = Message<"toolkeeper.v1.DoctorVisit"> & {
+  /**
+   * The sections to run.
+   *
+   * @generated from field: repeated string sections = 1;
+   */
+  sections: string[];
+
+  /**
+   * The machine's name in WSL, if it is reached through wsl.exe.
+   *
+   * @generated from field: string distro = 2;
+   */
+  distro: string;
+
+  /**
+   * Whether the caller's workspace is a real one, whose languages count.
+   *
+   * @generated from field: bool in_workspace = 3;
+   */
+  inWorkspace: boolean;
+
+  /**
+   * As in DoctorRequest.
+   *
+   * @generated from field: string resolve = 4;
+   */
+  resolve: string;
+
+  /**
+   * First mends our own state there.
+   *
+   * @generated from field: bool mend = 5;
+   */
+  mend: boolean;
+
+  /**
+   * First installs these packages, as root or through sudo.
+   *
+   * @generated from field: repeated string install = 6;
+   */
+  install: string[];
+};
+
+/**
+ * Describes the message toolkeeper.v1.DoctorVisit.
+ * Use `create(DoctorVisitSchema)` to create a new message.
+ */
+export const DoctorVisitSchema: GenMessage<DoctorVisit> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_doctor, 9);
+
+/**
+ * DoctorFindings is what a visit found.
+ *
+ * @generated from message toolkeeper.v1.DoctorFindings
+ */
+export type DoctorFindings = Message<"toolkeeper.v1.DoctorFindings"> & {
+  /**
+   * In the catalog's order.
+   *
+   * @generated from field: repeated toolkeeper.v1.DoctorCheck checks = 1;
+   */
+  checks: DoctorCheck[];
+
+  /**
+   * That machine's clock.
+   *
+   * @generated from field: google.protobuf.Timestamp time = 2;
+   */
+  time?: Timestamp | undefined;
+
+  /**
+   * The version of toolkeeper there.
+   *
+   * @generated from field: string version = 3;
+   */
+  version: string;
+
+  /**
+   * Such as "amd64".
+   *
+   * @generated from field: string architecture = 4;
+   */
+  architecture: string;
+
+  /**
+   * The user's home folder there.
+   *
+   * @generated from field: string home = 5;
+   */
+  home: string;
+
+  /**
+   * Such as "apt-get"; empty if there is none that we know.
+   *
+   * @generated from field: string package_manager = 6;
+   */
+  packageManager: string;
+
+  /**
+   * Why mending or installing failed, if it did.
+   *
+   * @generated from field: string repair_error = 7;
+   */
+  repairError: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.DoctorFindings.
+ * Use `create(DoctorFindingsSchema)` to create a new message.
+ */
+export const DoctorFindingsSchema: GenMessage<DoctorFindings> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_doctor, 10);
 
 /**
  * DoctorRepair is how far a run may go. Each includes those before it.
