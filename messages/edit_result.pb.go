@@ -27,7 +27,9 @@ type EditResult struct {
 	// Sorted by path; empty when nothing changes.
 	Files []*FileEdit `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
 	// True when nothing was written because a dry run was asked for.
-	DryRun        bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Absent unless the user's IDE holds unsaved changes to some of the files.
+	Unsaved       *Unsaved `protobuf:"bytes,3,opt,name=unsaved,proto3" json:"unsaved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -76,6 +78,68 @@ func (x *EditResult) GetDryRun() bool {
 	return false
 }
 
+func (x *EditResult) GetUnsaved() *Unsaved {
+	if x != nil {
+		return x.Unsaved
+	}
+	return nil
+}
+
+// Unsaved names files whose text in an IDE is not what is on disk.
+type Unsaved struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The product, such as "Neovim".
+	Ide string `protobuf:"bytes,1,opt,name=ide,proto3" json:"ide,omitempty"`
+	// As in FileEdit.
+	Paths         []string `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unsaved) Reset() {
+	*x = Unsaved{}
+	mi := &file_toolkeeper_v1_edit_result_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unsaved) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unsaved) ProtoMessage() {}
+
+func (x *Unsaved) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_edit_result_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unsaved.ProtoReflect.Descriptor instead.
+func (*Unsaved) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_edit_result_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Unsaved) GetIde() string {
+	if x != nil {
+		return x.Ide
+	}
+	return ""
+}
+
+func (x *Unsaved) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
 // FileEdit is the change to one file.
 type FileEdit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -95,7 +159,7 @@ type FileEdit struct {
 
 func (x *FileEdit) Reset() {
 	*x = FileEdit{}
-	mi := &file_toolkeeper_v1_edit_result_proto_msgTypes[1]
+	mi := &file_toolkeeper_v1_edit_result_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -107,7 +171,7 @@ func (x *FileEdit) String() string {
 func (*FileEdit) ProtoMessage() {}
 
 func (x *FileEdit) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_edit_result_proto_msgTypes[1]
+	mi := &file_toolkeeper_v1_edit_result_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -120,7 +184,7 @@ func (x *FileEdit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileEdit.ProtoReflect.Descriptor instead.
 func (*FileEdit) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_edit_result_proto_rawDescGZIP(), []int{1}
+	return file_toolkeeper_v1_edit_result_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *FileEdit) GetPath() string {
@@ -162,11 +226,15 @@ var File_toolkeeper_v1_edit_result_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_edit_result_proto_rawDesc = "" +
 	"\n" +
-	"\x1ftoolkeeper/v1/edit_result.proto\x12\rtoolkeeper.v1\"T\n" +
+	"\x1ftoolkeeper/v1/edit_result.proto\x12\rtoolkeeper.v1\"\x86\x01\n" +
 	"\n" +
 	"EditResult\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.toolkeeper.v1.FileEditR\x05files\x12\x17\n" +
-	"\adry_run\x18\x02 \x01(\bR\x06dryRun\"{\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x120\n" +
+	"\aunsaved\x18\x03 \x01(\v2\x16.toolkeeper.v1.UnsavedR\aunsaved\"1\n" +
+	"\aUnsaved\x12\x10\n" +
+	"\x03ide\x18\x01 \x01(\tR\x03ide\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\tR\x05paths\"{\n" +
 	"\bFileEdit\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\tR\x06change\x12\x19\n" +
@@ -186,18 +254,20 @@ func file_toolkeeper_v1_edit_result_proto_rawDescGZIP() []byte {
 	return file_toolkeeper_v1_edit_result_proto_rawDescData
 }
 
-var file_toolkeeper_v1_edit_result_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_toolkeeper_v1_edit_result_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_toolkeeper_v1_edit_result_proto_goTypes = []any{
 	(*EditResult)(nil), // 0: toolkeeper.v1.EditResult
-	(*FileEdit)(nil),   // 1: toolkeeper.v1.FileEdit
+	(*Unsaved)(nil),    // 1: toolkeeper.v1.Unsaved
+	(*FileEdit)(nil),   // 2: toolkeeper.v1.FileEdit
 }
 var file_toolkeeper_v1_edit_result_proto_depIdxs = []int32{
-	1, // 0: toolkeeper.v1.EditResult.files:type_name -> toolkeeper.v1.FileEdit
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 0: toolkeeper.v1.EditResult.files:type_name -> toolkeeper.v1.FileEdit
+	1, // 1: toolkeeper.v1.EditResult.unsaved:type_name -> toolkeeper.v1.Unsaved
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_edit_result_proto_init() }
@@ -211,7 +281,7 @@ func file_toolkeeper_v1_edit_result_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_edit_result_proto_rawDesc), len(file_toolkeeper_v1_edit_result_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

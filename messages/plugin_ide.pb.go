@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
+	sync "sync"
 	unsafe "unsafe"
 )
 
@@ -20,19 +21,403 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// IdeAnnouncement is among an Announcement's features while the ide-context row is in effect.
+type IdeAnnouncement struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each request in this file is answered well within this time, unless the binary hangs.
+	TimeoutMs uint32 `protobuf:"varint,1,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
+	// The announced tools that only some sessions have.
+	OptionalTools []string `protobuf:"bytes,2,rep,name=optional_tools,json=optionalTools,proto3" json:"optional_tools,omitempty"`
+	// The harness's own tools that an IdeWroteRequest follows.
+	WritingTools  []string `protobuf:"bytes,3,rep,name=writing_tools,json=writingTools,proto3" json:"writing_tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeAnnouncement) Reset() {
+	*x = IdeAnnouncement{}
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeAnnouncement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeAnnouncement) ProtoMessage() {}
+
+func (x *IdeAnnouncement) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeAnnouncement.ProtoReflect.Descriptor instead.
+func (*IdeAnnouncement) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_ide_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *IdeAnnouncement) GetTimeoutMs() uint32 {
+	if x != nil {
+		return x.TimeoutMs
+	}
+	return 0
+}
+
+func (x *IdeAnnouncement) GetOptionalTools() []string {
+	if x != nil {
+		return x.OptionalTools
+	}
+	return nil
+}
+
+func (x *IdeAnnouncement) GetWritingTools() []string {
+	if x != nil {
+		return x.WritingTools
+	}
+	return nil
+}
+
+// IdeToolsRequest is answered by an IdeToolsReply. It also tells the binary of a
+// workspace, whose IDE it then follows.
+type IdeToolsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session's workspace.
+	Cwd           string `protobuf:"bytes,1,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeToolsRequest) Reset() {
+	*x = IdeToolsRequest{}
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeToolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeToolsRequest) ProtoMessage() {}
+
+func (x *IdeToolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeToolsRequest.ProtoReflect.Descriptor instead.
+func (*IdeToolsRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_ide_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *IdeToolsRequest) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+// IdeToolsReply is what a session's IDE offers.
+type IdeToolsReply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Some of IdeAnnouncement.optional_tools.
+	Tools         []string `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeToolsReply) Reset() {
+	*x = IdeToolsReply{}
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeToolsReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeToolsReply) ProtoMessage() {}
+
+func (x *IdeToolsReply) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeToolsReply.ProtoReflect.Descriptor instead.
+func (*IdeToolsReply) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_ide_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *IdeToolsReply) GetTools() []string {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
+// IdeTurnRequest comes before a turn's first step, and is answered by an IdeTurnReply.
+type IdeTurnRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session's workspace.
+	Cwd string `protobuf:"bytes,1,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// The turn's number.
+	Turn uint32 `protobuf:"varint,2,opt,name=turn,proto3" json:"turn,omitempty"`
+	// Whether another agent, and not the user, began the turn.
+	Delegated bool `protobuf:"varint,3,opt,name=delegated,proto3" json:"delegated,omitempty"`
+	// The last block that the model still sees; empty if there is none.
+	LastBlock string `protobuf:"bytes,4,opt,name=last_block,json=lastBlock,proto3" json:"last_block,omitempty"`
+	// When that was added.
+	LastBlockUnixMs int64 `protobuf:"varint,5,opt,name=last_block_unix_ms,json=lastBlockUnixMs,proto3" json:"last_block_unix_ms,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *IdeTurnRequest) Reset() {
+	*x = IdeTurnRequest{}
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeTurnRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeTurnRequest) ProtoMessage() {}
+
+func (x *IdeTurnRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeTurnRequest.ProtoReflect.Descriptor instead.
+func (*IdeTurnRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_ide_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *IdeTurnRequest) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+func (x *IdeTurnRequest) GetTurn() uint32 {
+	if x != nil {
+		return x.Turn
+	}
+	return 0
+}
+
+func (x *IdeTurnRequest) GetDelegated() bool {
+	if x != nil {
+		return x.Delegated
+	}
+	return false
+}
+
+func (x *IdeTurnRequest) GetLastBlock() string {
+	if x != nil {
+		return x.LastBlock
+	}
+	return ""
+}
+
+func (x *IdeTurnRequest) GetLastBlockUnixMs() int64 {
+	if x != nil {
+		return x.LastBlockUnixMs
+	}
+	return 0
+}
+
+// IdeTurnReply is what to put before the turn's own messages.
+type IdeTurnReply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if there is no news.
+	Block string `protobuf:"bytes,1,opt,name=block,proto3" json:"block,omitempty"`
+	// Empty if the user mentioned nothing.
+	Mentions      string `protobuf:"bytes,2,opt,name=mentions,proto3" json:"mentions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeTurnReply) Reset() {
+	*x = IdeTurnReply{}
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeTurnReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeTurnReply) ProtoMessage() {}
+
+func (x *IdeTurnReply) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeTurnReply.ProtoReflect.Descriptor instead.
+func (*IdeTurnReply) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_ide_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *IdeTurnReply) GetBlock() string {
+	if x != nil {
+		return x.Block
+	}
+	return ""
+}
+
+func (x *IdeTurnReply) GetMentions() string {
+	if x != nil {
+		return x.Mentions
+	}
+	return ""
+}
+
+// IdeWroteRequest follows a writing tool that succeeded. The Words that answer it
+// are added to the tool's result.
+type IdeWroteRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The call of the harness's tool.
+	Call          *ToolCall `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeWroteRequest) Reset() {
+	*x = IdeWroteRequest{}
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeWroteRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeWroteRequest) ProtoMessage() {}
+
+func (x *IdeWroteRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_ide_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeWroteRequest.ProtoReflect.Descriptor instead.
+func (*IdeWroteRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_ide_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *IdeWroteRequest) GetCall() *ToolCall {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
 var File_toolkeeper_v1_plugin_ide_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_plugin_ide_proto_rawDesc = "" +
 	"\n" +
-	"\x1etoolkeeper/v1/plugin_ide.proto\x12\rtoolkeeper.v1B/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
+	"\x1etoolkeeper/v1/plugin_ide.proto\x12\rtoolkeeper.v1\x1a\x1atoolkeeper/v1/plugin.proto\"|\n" +
+	"\x0fIdeAnnouncement\x12\x1d\n" +
+	"\n" +
+	"timeout_ms\x18\x01 \x01(\rR\ttimeoutMs\x12%\n" +
+	"\x0eoptional_tools\x18\x02 \x03(\tR\roptionalTools\x12#\n" +
+	"\rwriting_tools\x18\x03 \x03(\tR\fwritingTools\"#\n" +
+	"\x0fIdeToolsRequest\x12\x10\n" +
+	"\x03cwd\x18\x01 \x01(\tR\x03cwd\"%\n" +
+	"\rIdeToolsReply\x12\x14\n" +
+	"\x05tools\x18\x01 \x03(\tR\x05tools\"\xa0\x01\n" +
+	"\x0eIdeTurnRequest\x12\x10\n" +
+	"\x03cwd\x18\x01 \x01(\tR\x03cwd\x12\x12\n" +
+	"\x04turn\x18\x02 \x01(\rR\x04turn\x12\x1c\n" +
+	"\tdelegated\x18\x03 \x01(\bR\tdelegated\x12\x1d\n" +
+	"\n" +
+	"last_block\x18\x04 \x01(\tR\tlastBlock\x12+\n" +
+	"\x12last_block_unix_ms\x18\x05 \x01(\x03R\x0flastBlockUnixMs\"@\n" +
+	"\fIdeTurnReply\x12\x14\n" +
+	"\x05block\x18\x01 \x01(\tR\x05block\x12\x1a\n" +
+	"\bmentions\x18\x02 \x01(\tR\bmentions\">\n" +
+	"\x0fIdeWroteRequest\x12+\n" +
+	"\x04call\x18\x01 \x01(\v2\x17.toolkeeper.v1.ToolCallR\x04callB/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
 
-var file_toolkeeper_v1_plugin_ide_proto_goTypes = []any{}
+var (
+	file_toolkeeper_v1_plugin_ide_proto_rawDescOnce sync.Once
+	file_toolkeeper_v1_plugin_ide_proto_rawDescData []byte
+)
+
+func file_toolkeeper_v1_plugin_ide_proto_rawDescGZIP() []byte {
+	file_toolkeeper_v1_plugin_ide_proto_rawDescOnce.Do(func() {
+		file_toolkeeper_v1_plugin_ide_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_ide_proto_rawDesc), len(file_toolkeeper_v1_plugin_ide_proto_rawDesc)))
+	})
+	return file_toolkeeper_v1_plugin_ide_proto_rawDescData
+}
+
+var file_toolkeeper_v1_plugin_ide_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_toolkeeper_v1_plugin_ide_proto_goTypes = []any{
+	(*IdeAnnouncement)(nil), // 0: toolkeeper.v1.IdeAnnouncement
+	(*IdeToolsRequest)(nil), // 1: toolkeeper.v1.IdeToolsRequest
+	(*IdeToolsReply)(nil),   // 2: toolkeeper.v1.IdeToolsReply
+	(*IdeTurnRequest)(nil),  // 3: toolkeeper.v1.IdeTurnRequest
+	(*IdeTurnReply)(nil),    // 4: toolkeeper.v1.IdeTurnReply
+	(*IdeWroteRequest)(nil), // 5: toolkeeper.v1.IdeWroteRequest
+	(*ToolCall)(nil),        // 6: toolkeeper.v1.ToolCall
+}
 var file_toolkeeper_v1_plugin_ide_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	6, // 0: toolkeeper.v1.IdeWroteRequest.call:type_name -> toolkeeper.v1.ToolCall
+	1, // [1:1] is the sub-list for method output_type
+	1, // [1:1] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_plugin_ide_proto_init() }
@@ -40,18 +425,20 @@ func file_toolkeeper_v1_plugin_ide_proto_init() {
 	if File_toolkeeper_v1_plugin_ide_proto != nil {
 		return
 	}
+	file_toolkeeper_v1_plugin_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_ide_proto_rawDesc), len(file_toolkeeper_v1_plugin_ide_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   0,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_toolkeeper_v1_plugin_ide_proto_goTypes,
 		DependencyIndexes: file_toolkeeper_v1_plugin_ide_proto_depIdxs,
+		MessageInfos:      file_toolkeeper_v1_plugin_ide_proto_msgTypes,
 	}.Build()
 	File_toolkeeper_v1_plugin_ide_proto = out.File
 	file_toolkeeper_v1_plugin_ide_proto_goTypes = nil

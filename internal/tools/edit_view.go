@@ -70,6 +70,9 @@ func (v *editView) shown(keep int) []int {
 
 func (v *editView) draw(p *page, keep int) {
 	v.heading(p)
+	if unsaved := v.edit.GetUnsaved(); unsaved != nil {
+		p.line(Warning, UnsavedText(unsaved))
+	}
 	files := v.edit.GetFiles()
 	for i, shown := range v.shown(keep)[:min(keep, len(files))] {
 		file := files[i]

@@ -1,7 +1,58 @@
 package tree
 
-import "github.com/toolkeeper-dev/toolkeeper/supervisor"
+import (
+	"context"
 
-var ideKinds []supervisor.Kind
+	"github.com/toolkeeper-dev/toolkeeper/actors/ide"
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
+)
 
-func (*Tree) ideServices() []service { return nil }
+var ideKinds = []supervisor.Kind{{Name: ide.Kind}}
+
+type ideService struct{ *ide.Service }
+
+func (t *Tree) ideServices() []service {
+	return []service{ideService{ide.NewService(ide.Options{
+		Supervisor: t.supervisor, Config: &t.config.Load().IDE,
+		Files: t.ideFiles, Distro: t.WSLPaths, OffersChanged: t.offers.wake,
+	})}}
+}
+
+func (s ideService) Open(caller *messages.Caller) handler { return ideHandler{s.Handler(caller)} }
+
+type ideHandler struct{ *ide.Handler }
+
+func (h ideHandler) Offer(ctx context.Context, caller *messages.Caller, offers *messages.Offers) {
+	offers.Tools = append(offers.Tools, "ide_context")
+	h.Handler.Offer(ctx, caller, offers)
+}
+
+func (s ideService) Reconfigure(_ context.Context, c *config.Config) error {
+	s.Service.Reconfigure(&c.IDE)
+	return nil
+}
+
+func (t *Tree) ideFiles(context.Context, *messages.Caller) (ide.Files, error) { return t.host, nil }
+
+// IDEs returns what knows the user's IDEs.
+func (t *Tree) IDEs() *ide.Service {
+	for _, s := range t.services {
+		if found, is := s.(ideService); is {
+			return found.Service
+		}
+	}
+	return nil
+}
+
+// IDEOf returns a workspace's view of the IDEs, for a host that needs it between
+// sessions. Unlike a session, it records no files and starts no scope. The
+// scope is as in Caller.
+func (t *Tree) IDEOf(ctx context.Context, workspace, scope string) (_ *ide.Handler, err error) {
+	caller := &messages.Caller{SessionId: "workspace " + scope + " " + workspace, Workspace: workspace, Scope: scope}
+	if err = t.placeInWSL(ctx, caller); err == nil && (caller.GetScope() == "" || caller.GetScope() == "local") {
+		caller.Workspace, err = t.folder(workspace)
+	}
+	return t.IDEs().Handler(caller), err
+}

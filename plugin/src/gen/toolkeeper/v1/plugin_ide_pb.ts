@@ -2,12 +2,192 @@
 // @generated from file toolkeeper/v1/plugin_ide.proto (package toolkeeper.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { ToolCall } from "./plugin_pb.ts";
+import { file_toolkeeper_v1_plugin } from "./plugin_pb.ts";
+import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file toolkeeper/v1/plugin_ide.proto.
  */
 export const file_toolkeeper_v1_plugin_ide: GenFile = /*@__PURE__*/
-  fileDesc("Ch50b29sa2VlcGVyL3YxL3BsdWdpbl9pZGUucHJvdG8SDXRvb2xrZWVwZXIudjFCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM");
+  fileDesc("Ch50b29sa2VlcGVyL3YxL3BsdWdpbl9pZGUucHJvdG8SDXRvb2xrZWVwZXIudjEiVAoPSWRlQW5ub3VuY2VtZW50EhIKCnRpbWVvdXRfbXMYASABKA0SFgoOb3B0aW9uYWxfdG9vbHMYAiADKAkSFQoNd3JpdGluZ190b29scxgDIAMoCSIeCg9JZGVUb29sc1JlcXVlc3QSCwoDY3dkGAEgASgJIh4KDUlkZVRvb2xzUmVwbHkSDQoFdG9vbHMYASADKAkibgoOSWRlVHVyblJlcXVlc3QSCwoDY3dkGAEgASgJEgwKBHR1cm4YAiABKA0SEQoJZGVsZWdhdGVkGAMgASgIEhIKCmxhc3RfYmxvY2sYBCABKAkSGgoSbGFzdF9ibG9ja191bml4X21zGAUgASgDIi8KDElkZVR1cm5SZXBseRINCgVibG9jaxgBIAEoCRIQCghtZW50aW9ucxgCIAEoCSI4Cg9JZGVXcm90ZVJlcXVlc3QSJQoEY2FsbBgBIAEoCzIXLnRvb2xrZWVwZXIudjEuVG9vbENhbGxCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM", [file_toolkeeper_v1_plugin]);
+
+/**
+ * IdeAnnouncement is among an Announcement's features while the ide-context row is in effect.
+ *
+ * @generated from message toolkeeper.v1.IdeAnnouncement
+ */
+export type IdeAnnouncement = Message<"toolkeeper.v1.IdeAnnouncement"> & {
+  /**
+   * Each request in this file is answered well within this time, unless the binary hangs.
+   *
+   * @generated from field: uint32 timeout_ms = 1;
+   */
+  timeoutMs: number;
+
+  /**
+   * The announced tools that only some sessions have.
+   *
+   * @generated from field: repeated string optional_tools = 2;
+   */
+  optionalTools: string[];
+
+  /**
+   * The harness's own tools that an IdeWroteRequest follows.
+   *
+   * @generated from field: repeated string writing_tools = 3;
+   */
+  writingTools: string[];
+};
+
+/**
+ * Describes the message toolkeeper.v1.IdeAnnouncement.
+ * Use `create(IdeAnnouncementSchema)` to create a new message.
+ */
+export const IdeAnnouncementSchema: GenMessage<IdeAnnouncement> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_ide, 0);
+
+/**
+ * IdeToolsRequest is answered by an IdeToolsReply. It also tells the binary of a
+ * workspace, whose IDE it then follows.
+ *
+ * @generated from message toolkeeper.v1.IdeToolsRequest
+ */
+export type IdeToolsRequest = Message<"toolkeeper.v1.IdeToolsRequest"> & {
+  /**
+   * The session's workspace.
+   *
+   * @generated from field: string cwd = 1;
+   */
+  cwd: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.IdeToolsRequest.
+ * Use `create(IdeToolsRequestSchema)` to create a new message.
+ */
+export const IdeToolsRequestSchema: GenMessage<IdeToolsRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_ide, 1);
+
+/**
+ * IdeToolsReply is what a session's IDE offers.
+ *
+ * @generated from message toolkeeper.v1.IdeToolsReply
+ */
+export type IdeToolsReply = Message<"toolkeeper.v1.IdeToolsReply"> & {
+  /**
+   * Some of IdeAnnouncement.optional_tools.
+   *
+   * @generated from field: repeated string tools = 1;
+   */
+  tools: string[];
+};
+
+/**
+ * Describes the message toolkeeper.v1.IdeToolsReply.
+ * Use `create(IdeToolsReplySchema)` to create a new message.
+ */
+export const IdeToolsReplySchema: GenMessage<IdeToolsReply> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_ide, 2);
+
+/**
+ * IdeTurnRequest comes before a turn's first step, and is answered by an IdeTurnReply.
+ *
+ * @generated from message toolkeeper.v1.IdeTurnRequest
+ */
+export type IdeTurnRequest = Message<"toolkeeper.v1.IdeTurnRequest"> & {
+  /**
+   * The session's workspace.
+   *
+   * @generated from field: string cwd = 1;
+   */
+  cwd: string;
+
+  /**
+   * The turn's number.
+   *
+   * @generated from field: uint32 turn = 2;
+   */
+  turn: number;
+
+  /**
+   * Whether another agent, and not the user, began the turn.
+   *
+   * @generated from field: bool delegated = 3;
+   */
+  delegated: boolean;
+
+  /**
+   * The last block that the model still sees; empty if there is none.
+   *
+   * @generated from field: string last_block = 4;
+   */
+  lastBlock: string;
+
+  /**
+   * When that was added.
+   *
+   * @generated from field: int64 last_block_unix_ms = 5;
+   */
+  lastBlockUnixMs: bigint;
+};
+
+/**
+ * Describes the message toolkeeper.v1.IdeTurnRequest.
+ * Use `create(IdeTurnRequestSchema)` to create a new message.
+ */
+export const IdeTurnRequestSchema: GenMessage<IdeTurnRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_ide, 3);
+
+/**
+ * IdeTurnReply is what to put before the turn's own messages.
+ *
+ * @generated from message toolkeeper.v1.IdeTurnReply
+ */
+export type IdeTurnReply = Message<"toolkeeper.v1.IdeTurnReply"> & {
+  /**
+   * Empty if there is no news.
+   *
+   * @generated from field: string block = 1;
+   */
+  block: string;
+
+  /**
+   * Empty if the user mentioned nothing.
+   *
+   * @generated from field: string mentions = 2;
+   */
+  mentions: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.IdeTurnReply.
+ * Use `create(IdeTurnReplySchema)` to create a new message.
+ */
+export const IdeTurnReplySchema: GenMessage<IdeTurnReply> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_ide, 4);
+
+/**
+ * IdeWroteRequest follows a writing tool that succeeded. The Words that answer it
+ * are added to the tool's result.
+ *
+ * @generated from message toolkeeper.v1.IdeWroteRequest
+ */
+export type IdeWroteRequest = Message<"toolkeeper.v1.IdeWroteRequest"> & {
+  /**
+   * The call of the harness's tool.
+   *
+   * @generated from field: toolkeeper.v1.ToolCall call = 1;
+   */
+  call?: ToolCall | undefined;
+};
+
+/**
+ * Describes the message toolkeeper.v1.IdeWroteRequest.
+ * Use `create(IdeWroteRequestSchema)` to create a new message.
+ */
+export const IdeWroteRequestSchema: GenMessage<IdeWroteRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_ide, 5);
 

@@ -1,0 +1,9 @@
+package messages
+
+// Values of IdeDiffResult.Outcome.
+const (
+	DiffAccepted  = "accepted"
+	DiffAmended   = "amended"
+	DiffRejected  = "rejected"
+	DiffUnchanged = "unchanged"
+)
