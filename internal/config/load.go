@@ -46,7 +46,11 @@ func loadFile(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	return Parse(path, data)
+	config, err := Parse(path, data)
+	if err == nil {
+		config.File, err = filepath.Abs(path)
+	}
+	return config, err
 }
 
 // Parse reads YAML or JSON. Name is the file's path: mistakes are reported

@@ -1,0 +1,160 @@
+package sandbox
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/mod/module"
+
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// Cache returns the folder that a sandbox has in place of the user's caches,
+// which it could otherwise poison. It lasts between runs. The worktrees of one
+// repository share it; the modes do not.
+func (p Policy) Cache() string {
+	owner := p.Workspace
+	if r, _ := repositoryAt(p.Workspace); filepath.Base(r.common) == ".git" {
+		owner = filepath.Dir(r.common)
+	}
+	name := fmt.Sprintf("%.40s-%.6x", filepath.Base(owner), sha256.Sum256([]byte(owner)))
+	if p.readOnly() {
+		name += "-read-only"
+	}
+	return filepath.Join(resolved(p.CacheDir), "scopes", name)
+}
+
+// caches points package managers at a sandbox's cache, and lends it what the
+// user's already hold.
+type caches struct {
+	*layout
+	folder string
+	// root keeps our writes inside the folder, whatever links the sandbox has left there.
+	root      *os.Root
+	variables map[string]string
+}
+
+// sharedDownloads are large, and only read once they are installed.
+var sharedDownloads = []string{"ms-playwright", "Cypress", "huggingface", "node/corepack"}
+
+// useCache returns the variables that redirect each cache that is not writable already.
+func (p Policy) useCache(l *layout, folder string) (map[string]string, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, messages.SandboxUnavailable.Errorf("cannot open the sandbox's cache: %v; set TOOLKEEPER_CACHE_DIR to a writable folder", err)
+	}
+	defer root.Close()
+	c := caches{l, folder, root, map[string]string{}}
+	home := ExpandHome("~")
+	userCache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
+	if c.redirect("XDG_CACHE_HOME", userCache, "xdg") {
+		for _, name := range sharedDownloads {
+			if isFolder(filepath.Join(userCache, name)) {
+				c.link(filepath.Join(userCache, name), filepath.Join("xdg", name))
+			}
+		}
+	}
+	for variable, usual := range map[string]string{
+		"GOPLSCACHE": filepath.Join(userCache, "gopls"), "PIP_CACHE_DIR": filepath.Join(userCache, "pip"), "UV_CACHE_DIR": filepath.Join(userCache, "uv"),
+		"npm_config_cache": filepath.Join(home, ".npm"), "pnpm_config_store_dir": filepath.Join(home, ".local/share/pnpm/store"),
+		"YARN_GLOBAL_FOLDER": filepath.Join(home, ".yarn/berry"), "BUN_INSTALL_CACHE_DIR": filepath.Join(home, ".bun/install/cache"),
+		"GRADLE_USER_HOME": filepath.Join(home, ".gradle"),
+	} {
+		c.redirect(variable, cmp.Or(os.Getenv(variable), usual), strings.ToLower(variable))
+	}
+	c.forGo(home, userCache)
+	c.forCargo(home, p.Workspace)
+	if npmrc := filepath.Join(home, ".npmrc"); l.mounts[resolved(npmrc)].access == hidden {
+		// Beside the cache, so that the sandbox cannot change it.
+		if err := os.WriteFile(folder+".npmrc", []byte(withoutTokens(smallFile(npmrc)+"\n")), 0o600); err == nil {
+			l.mounts[resolved(npmrc)] = mount{access: readable, source: folder + ".npmrc"}
+		}
+	}
+	return c.variables, nil
+}
+
+func (c caches) redirect(variable, usual, name string) bool {
+	// In a workspace, such as one that is the home folder, a cache works as it is.
+	if c.at(resolved(usual)) == writable {
+		c.variables[variable] = usual
+		return false
+	}
+	c.variables[variable] = filepath.Join(c.folder, name)
+	return true
+}
+
+func (c caches) forGo(home, userCache string) {
+	settings, _ := os.UserConfigDir()
+	saved := smallFile(cmp.Or(os.Getenv("GOENV"), filepath.Join(settings, "go", "env")))
+	if tool, err := exec.LookPath("go"); err == nil { // its own defaults come last
+		saved += "\n" + smallFile(filepath.Join(resolved(tool), "..", "..", "go.env"))
+	}
+	setting := func(name, usual string) string {
+		_, value, _ := strings.Cut("\n"+saved, "\n"+name+"=")
+		value, _, _ = strings.Cut(value, "\n")
+		return cmp.Or(os.Getenv(name), value, usual)
+	}
+	c.redirect("GOCACHE", setting("GOCACHE", filepath.Join(userCache, "go-build")), "go-build")
+	goPath, _, _ := strings.Cut(setting("GOPATH", filepath.Join(home, "go")), ":")
+	// Go notes the checksum database's state below GOPATH.
+	c.redirect("GOPATH", goPath, "go")
+	modules := setting("GOMODCACHE", filepath.Join(goPath, "pkg", "mod"))
+	downloads := filepath.Join(resolved(modules), "cache", "download")
+	if !c.redirect("GOMODCACHE", modules, "go/pkg/mod") || !isFolder(downloads) {
+		return
+	}
+	c.show(downloads)
+	if proxies := setting("GOPROXY", ""); proxies != "" {
+		// A module cache's downloads are laid out as a proxy.
+		c.variables["GOPROXY"] = (&url.URL{Scheme: "file", Path: downloads}).String() + "," + proxies
+	}
+	if direct := setting("GONOPROXY", setting("GOPRIVATE", "")); direct != "" {
+		c.lend(downloads, "go/pkg/mod/cache/download", func(name string) bool {
+			escaped, _, _ := strings.Cut(name, "/@v/")
+			path, err := module.UnescapePath(escaped)
+			return err == nil && module.MatchPrefixPatterns(direct, path) && !strings.HasSuffix(name, ".lock") && filepath.Base(name) != "list"
+		})
+	}
+}
+
+func (c caches) forCargo(home, workspace string) {
+	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
+	if !c.redirect("CARGO_HOME", cargo, "cargo-home") {
+		return
+	}
+	for _, name := range []string{"config.toml", "config", "credentials.toml"} {
+		if path := filepath.Join(cargo, name); exists(path) && c.at(resolved(path)) < hidden {
+			c.link(path, filepath.Join("cargo-home", name))
+		}
+	}
+	nested, _ := fs.Glob(os.DirFS(workspace), "*/Cargo.toml")
+	if len(nested) > 0 || exists(filepath.Join(workspace, "Cargo.toml")) {
+		for _, part := range []string{"registry/cache", "registry/index"} {
+			c.lend(filepath.Join(cargo, part), filepath.Join("cargo-home", part), func(name string) bool { return !strings.Contains(name, "/.git/") })
+		}
+	}
+}
+
+// lend links the files of one of the user's caches into the sandbox's. What
+// cannot be linked is downloaded again.
+func (c caches) lend(from, to string, wanted func(name string) bool) {
+	_ = fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && wanted(name) {
+			c.link(filepath.Join(from, name), filepath.Join(to, name))
+		}
+		return nil
+	})
+}
+
+func (c caches) link(target, name string) {
+	if err := c.root.Symlink(target, name); os.IsNotExist(err) && c.root.MkdirAll(filepath.Dir(name), 0o700) == nil {
+		_ = c.root.Symlink(target, name)
+	}
+}

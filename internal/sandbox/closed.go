@@ -1,0 +1,99 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/wsl"
+)
+
+// credentialStores are relative to the home folder.
+var credentialStores = []string{
+	".ssh", ".gnupg", ".netrc", ".git-credentials", ".config/git/credentials", ".password-store", ".local/share/keyrings",
+	".aws", ".azure", ".config/gcloud", ".kube", ".docker/config.json", ".config/containers/auth.json",
+	".vault-token", ".terraform.d/credentials.tfrc.json", ".pgpass", ".my.cnf", ".Xauthority",
+	".config/gh", ".config/glab-cli", ".config/hub", ".config/op", ".config/rclone",
+	".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".npmrc",
+	".claude/.credentials.json", ".codex/auth.json", ".dsh/.credentials.yaml", ".dsh/credentials.yaml", ".cache/huggingface/token",
+	".mozilla", ".config/google-chrome", ".config/chromium",
+}
+
+// secrets returns the paths that each grant would show.
+func (p Policy) secrets() map[string][]string {
+	home := ExpandHome("~")
+	own := []string{p.CacheDir, p.File}
+	if folder, err := os.UserConfigDir(); err == nil {
+		own = append(own, filepath.Join(folder, "toolkeeper"))
+	}
+	locks := []string{filepath.Join(home, ".claude", "ide")}
+	if folder := os.Getenv("CLAUDE_CONFIG_DIR"); folder != "" {
+		locks = append(locks, filepath.Join(folder, "ide"))
+	}
+	mounts, _ := wsl.OwnMounts() // without them, there are no drives to see
+	for _, drive := range mounts.Points() {
+		windowsLocks, _ := filepath.Glob(filepath.Join(drive, "Users", "*", ".claude", "ide"))
+		locks = append(locks, windowsLocks...)
+	}
+	// WSLg has the display's sockets, and a second view of every file in the distro.
+	credentials := append(below(home, credentialStores...), filepath.Join(mounts.Root, "wslg"))
+	return map[string][]string{"credentials": credentials, "ide-locks": locks, "toolkeeper": own}
+}
+
+// sockets returns the paths that each grant would connect. Most lie in /run,
+// which is replaced whole, so that a socket made anew does not show through.
+func sockets() map[string][]string {
+	mounts, _ := wsl.OwnMounts() // it then has the usual root
+	shared := filepath.Join(mounts.Root, "wsl")
+	return map[string][]string{
+		"session-bus": below(runtimeFolder(), "bus", "systemd"),
+		"system-bus":  {"/run/dbus", "/run/systemd"},
+		"containers": slices.Concat(
+			below("/run", "docker.sock", "podman", "containerd", "crio", "k3s"), below(runtimeFolder(), "docker.sock", "podman"),
+			below(ExpandHome("~"), ".docker/run", ".docker/desktop", ".colima", ".lima"),
+			[]string{"/var/snap/lxd/common/lxd/unix.socket", "/var/lib/lxd/unix.socket", "/var/lib/incus/unix.socket"},
+			below(shared, "docker-desktop", "docker-desktop-bind-mounts", "podman-sockets", "rancher-desktop")),
+		"interop":     {"/run/WSL"},
+		"credentials": {os.Getenv("SSH_AUTH_SOCK")},
+	}
+}
+
+func runtimeFolder() string {
+	return cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), "/run/user/"+strconv.Itoa(os.Getuid()))
+}
+
+// harmlessInRun are what name lookups and installed programs need.
+var harmlessInRun = below("/run", "systemd/resolve", "resolvconf", "nscd", "current-system", "booted-system", "opengl-driver", "media")
+
+// maskedDrives returns the mount points of Windows, if they are to be hidden.
+func (p Policy) maskedDrives() ([]string, error) {
+	if visibility := p.Scope.WSL.InteropVisibility; visibility == "visible" || visibility == "" && !p.Scope.WSL.MaskWindowsDrive {
+		return nil, nil
+	}
+	mounts, err := wsl.OwnMounts()
+	return mounts.Points(), err
+}
+
+// withoutTokens returns an .npmrc that still names its registries.
+func withoutTokens(npmrc string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(npmrc) {
+		key, value, _ := strings.Cut(strings.ToLower(line), "=")
+		hasUser := strings.Contains(value, "://") && strings.Contains(value, "@")
+		if !hasUser && !slices.ContainsFunc([]string{"auth", "password", "token", "key"}, func(word string) bool { return strings.Contains(key, word) }) {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
+}
+
+func below(folder string, names ...string) []string {
+	all := make([]string, len(names))
+	for i, name := range names {
+		all[i] = filepath.Join(folder, name)
+	}
+	return all
+}

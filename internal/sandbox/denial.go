@@ -1,0 +1,113 @@
+package sandbox
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+)
+
+// symptom is what programs print when one of the sandbox's rules stops them.
+type symptom struct {
+	pattern *regexp.Regexp
+	// grant is the name that opens it, and what says what it is.
+	grant, what string
+}
+
+var symptoms = sync.OnceValue(func() []symptom {
+	return []symptom{
+		{regexp.MustCompile(`(?i)could not (write|lock) config file|\.git/config.*(read-only|busy)`), "git-config", "git's config is read-only"},
+		{regexp.MustCompile(`(?i)/hooks\b.*(read-only|busy|EROFS)|EROFS.*/hooks\b`), "git-hooks", "git's hooks are read-only"},
+		{regexp.MustCompile(`(?i)docker\.sock|podman\.sock|containerd\.sock|Docker daemon`), "containers", "container sockets are closed"},
+		{regexp.MustCompile(`(?i)system_bus_socket|not been booted with systemd`), "system-bus", "the system bus is closed"},
+		{regexp.MustCompile(`(?i)connect to (user scope )?bus|/run/user/\d+/bus`), "session-bus", "the session bus is closed"},
+		{regexp.MustCompile(`UtilBindVsockAnyPort|UtilConnectToInteropServer|\.exe: (Invalid argument|cannot execute)`), "interop", "Windows programs cannot be started"},
+		{regexp.MustCompile(`(?i)Permission denied \(publickey|Host key verification failed|could not read Username|Unable to locate credentials`),
+			"credentials", "credential stores such as ~/.ssh are hidden"},
+	}
+})
+
+var (
+	readOnlySymptom = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)read-only file ?system|EROFS`) })
+	networkSymptom  = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)network is unreachable|could not resolve|name resolution|ENETUNREACH|EAI_AGAIN|dial (tcp|udp)|couldn't connect|connection refused`)
+	})
+)
+
+// Explain returns why the sandbox may have made a command fail with this output,
+// and the key that grants it, or "".
+func (p *Process) Explain(output string) string {
+	for _, s := range symptoms() {
+		if !p.policy.Grants(s.grant) && s.pattern.MatchString(output) {
+			return granting(s.what, s.grant)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.layout.closed)) {
+		if strings.Contains(output, path) && exists(path) && !strings.Contains(output, p.policy.Cache()) {
+			return hiddenPath(path, p.layout.closed[path])
+		}
+	}
+	switch {
+	case readOnlySymptom().MatchString(output):
+		return p.ExplainWrite("")
+	case !p.policy.Scope.Network && networkSymptom().MatchString(output):
+		return "the sandbox has no network; the user can open it with scope.network: true"
+	}
+	return ""
+}
+
+// ExplainWrite says why a path, or with "" any path, cannot be written.
+func (p *Process) ExplainWrite(path string) string {
+	if p.policy.readOnly() {
+		return "the session is read-only; the user can switch it to workspace-write mode"
+	}
+	for folder := range paths.Upward(path) {
+		a, guarded := p.layout.guards[folder]
+		switch {
+		case !guarded:
+		case a == hidden:
+			return hiddenPath(folder, p.layout.closed[folder])
+		case isFolder(folder) && filepath.Base(folder) != ".git":
+			return granting("git's hooks are read-only", "git-hooks")
+		default:
+			return granting("git's config is read-only", "git-config")
+		}
+	}
+	return "the sandbox lets only the workspace and /tmp be written; the user can add a folder to scope.writableRoots"
+}
+
+func hiddenPath(path, grant string) string {
+	return granting(path+" is hidden", grant) + ", or this path alone with scope.readableRoots"
+}
+
+func granting(what, grant string) string {
+	return fmt.Sprintf("in the sandbox %s; the user can open that with scope.allow: [%s]", what, grant)
+}
+
+// ExplainRead says why a path, whose links are resolved, cannot be read, or "".
+func (p *Process) ExplainRead(path string) string { return p.layout.explainRead(path) }
+
+func (l *layout) explainRead(path string) string {
+	for folder := range paths.Upward(path) {
+		if grant, closed := l.closed[folder]; closed {
+			return hiddenPath(folder, grant)
+		} else if m, mounted := l.mounts[folder]; mounted && m.access < hidden {
+			break
+		}
+	}
+	return ""
+}
+
+// Hider returns ExplainRead for those who read on behalf of a confined session from outside its sandbox.
+func (p Policy) Hider() (func(path string) string, error) {
+	l, err := p.layout(p.Cache())
+	if err != nil {
+		return nil, err
+	}
+	return l.explainRead, nil
+}
