@@ -20,13 +20,13 @@ var layers = [][]string{
 	{"messages"},
 	{"internal/"},
 	{"supervisor"},
-	{"internal/wire", "internal/treeview"},
+	{"internal/wire", "internal/agent", "internal/treeview"},
 	{"actors/"},
 	{"internal/tree", "internal/tools"},
-	{"internal/mcpserver", "internal/pluginhost", "internal/apphost", "internal/web"},
+	{"internal/mcpserver", "internal/pluginhost", "internal/site", "internal/apphost", "internal/web"},
 	{""},
 	{"internal/cli"},
-	{"cmd/"},
+	{"cmd/", "examples/"},
 	{"chaos", "test", "test/"},
 }
 

@@ -129,7 +129,7 @@ func (t *transaction) stage(e *entry) error {
 		if e.GetKind() == kindFolder {
 			return os.Mkdir(e.GetStagedPath(), 0o777)
 		}
-		return writeLike(e.GetOldPath(), e.GetStagedPath(), bytes.NewReader(t.contents[e]))
+		return WriteLike(e.GetOldPath(), e.GetStagedPath(), bytes.NewReader(t.contents[e]))
 	})
 	if err != nil || !inPlace(e) {
 		return err
@@ -163,7 +163,7 @@ func (t *transaction) place(e *entry) error {
 			return err
 		}
 		if !inPlace(e) {
-			return renameToVacant(e.GetStagedPath(), e.GetNewPath())
+			return RenameToVacant(e.GetStagedPath(), e.GetNewPath())
 		}
 		if err := t.expectOriginal(e, e.GetOldPath()); err != nil {
 			return err

@@ -55,9 +55,9 @@ func matches(path string, kind messages.PathKind, want *messages.Fingerprint) (b
 	}
 }
 
-// writeLike makes a file at path with the mode and owner of model or, if that
+// WriteLike makes a file at path with the mode and owner of model or, if that
 // is empty, as the umask says.
-func writeLike(model, path string, content io.Reader) (err error) {
+func WriteLike(model, path string, content io.Reader) (err error) {
 	mode := fs.FileMode(0o666)
 	if model != "" {
 		mode = 0o600 // the model may be private
@@ -85,7 +85,7 @@ func copyFile(from, to string) error {
 		return err
 	}
 	defer source.Close()
-	if err := writeLike(from, to, source); err != nil {
+	if err := WriteLike(from, to, source); err != nil {
 		return err
 	}
 	return syncPath(to, syncFileFlag)
@@ -99,7 +99,7 @@ func copyLink(from, to string) error {
 	return os.Symlink(target, to)
 }
 
-// lookThenRename is renameToVacant where the OS cannot do it in one step.
+// lookThenRename is RenameToVacant where the OS cannot do it in one step.
 func lookThenRename(from, to string) error {
 	if taken, err := exists(to); taken || err != nil {
 		return cmp.Or(err, fs.ErrExist)

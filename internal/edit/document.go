@@ -31,14 +31,15 @@ type document struct {
 
 func newDocument(file textfile.File) *document {
 	doc := &document{File: file}
-	doc.style.EOL, doc.mixed = dominantEOL(file.Text)
+	doc.style.EOL, doc.mixed = DominantEOL(file.Text)
 	if file.Text != "" {
 		doc.style.FinalNewline = new(trimEOLs(file.Text) != file.Text)
 	}
 	return doc
 }
 
-func dominantEOL(text string) (eol string, mixed bool) {
+// DominantEOL returns the commonest line end in text, or "", and whether there are others.
+func DominantEOL(text string) (eol string, mixed bool) {
 	crlfs := strings.Count(text, crlf)
 	lfs := strings.Count(text, lf) - crlfs
 	switch {
@@ -55,7 +56,8 @@ func dominantEOL(text string) (eol string, mixed bool) {
 
 func trimEOLs(text string) string { return strings.TrimRight(text, crlf) }
 
-func withEOL(text, eol string) string {
+// WithEOL gives every line of text this end, unless that is "".
+func WithEOL(text, eol string) string {
 	if eol == "" {
 		return text
 	}
@@ -87,23 +89,23 @@ func (doc *document) apply(splices []splice, breaks position.Breaks) {
 		doc.style.EOL = "" // in this language \r ends no line, so it cannot stand in for \n
 	}
 	if !doc.mixed {
-		doc.Text = withEOL(doc.Text, doc.style.EOL)
+		doc.Text = WithEOL(doc.Text, doc.style.EOL)
 	}
 }
 
 // inheritEOLs ends the lines of replacement in eol, except that a line which
 // it repeats from old keeps its ending: some servers replace a whole file.
 func inheritEOLs(old, replacement, eol string) string {
-	replacement = withEOL(replacement, lf)
+	replacement = WithEOL(replacement, lf)
 	if !strings.Contains(old, lf) {
-		return withEOL(replacement, eol)
+		return WithEOL(replacement, eol)
 	}
 	oldLines, newLines := strings.SplitAfter(old, lf), strings.SplitAfter(replacement, lf)
 	var out strings.Builder
 	copied := 0
-	for _, diff := range diffLines(strings.SplitAfter(withEOL(old, lf), lf), newLines) {
+	for _, diff := range diffLines(strings.SplitAfter(WithEOL(old, lf), lf), newLines) {
 		out.WriteString(strings.Join(oldLines[copied:diff.Start], ""))
-		out.WriteString(withEOL(strings.Join(newLines[diff.ReplStart:diff.ReplEnd], ""), eol))
+		out.WriteString(WithEOL(strings.Join(newLines[diff.ReplStart:diff.ReplEnd], ""), eol))
 		copied = diff.End
 	}
 	out.WriteString(strings.Join(oldLines[copied:], ""))
@@ -113,9 +115,9 @@ func inheritEOLs(old, replacement, eol string) string {
 func (doc *document) restyle(wish Style) {
 	if wish.EOL != "" {
 		if doc.style.EOL == cr {
-			doc.Text = strings.ReplaceAll(withEOL(doc.Text, lf), cr, lf)
+			doc.Text = strings.ReplaceAll(WithEOL(doc.Text, lf), cr, lf)
 		}
-		doc.Text, doc.style.EOL, doc.mixed = withEOL(doc.Text, wish.EOL), wish.EOL, false
+		doc.Text, doc.style.EOL, doc.mixed = WithEOL(doc.Text, wish.EOL), wish.EOL, false
 	}
 	if wish.FinalNewline != nil {
 		doc.style.FinalNewline = new(*wish.FinalNewline)
@@ -134,7 +136,7 @@ func (doc *document) finished() string {
 	case body != text:
 		return text
 	default:
-		seen, _ := dominantEOL(text)
+		seen, _ := DominantEOL(text)
 		return text + cmp.Or(doc.style.EOL, seen, lf)
 	}
 }

@@ -2,5 +2,5 @@
 
 package edit
 
-// renameToVacant renames from to to, or returns fs.ErrExist if that is taken.
-func renameToVacant(from, to string) error { return lookThenRename(from, to) }
+// RenameToVacant renames from to to, or returns fs.ErrExist if that is taken.
+func RenameToVacant(from, to string) error { return lookThenRename(from, to) }

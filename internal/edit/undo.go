@@ -78,7 +78,7 @@ func (t *transaction) restore(e *entry) error {
 	return t.step("restore", func() error {
 		err := os.MkdirAll(filepath.Dir(e.GetOldPath()), 0o777) // its own may have stayed where it moved to
 		if err == nil {
-			err = renameToVacant(e.GetSavedPath(), e.GetOldPath())
+			err = RenameToVacant(e.GetSavedPath(), e.GetOldPath())
 		}
 		if errors.Is(err, fs.ErrExist) || hostfs.Missing(err) {
 			return t.keepOriginal(e)

@@ -21,8 +21,12 @@ func (v Variables) Get(name string) string {
 
 // With returns a copy in which name has this value.
 func (v Variables) With(name, value string) Variables {
-	others := slices.DeleteFunc(slices.Clone(v), func(entry string) bool { return sets(entry, name) })
-	return append(others, name+"="+value)
+	return append(v.Without(name), name+"="+value)
+}
+
+// Without returns a copy in which name is not set.
+func (v Variables) Without(name string) Variables {
+	return slices.DeleteFunc(slices.Clone(v), func(entry string) bool { return sets(entry, name) })
 }
 
 // Home returns the user's home folder, or "".

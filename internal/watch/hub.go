@@ -42,7 +42,12 @@ type Subscription struct {
 	hub     *Hub
 	root    string
 	watcher *watcher
+	stirred chan struct{}
 }
+
+// Stirred receives when a Sync may have something to return. It does not for the
+// folders whose stats are compared, so a follower also syncs now and then.
+func (s *Subscription) Stirred() <-chan struct{} { return s.stirred }
 
 // Subscribe starts to watch root, an absolute path that need not exist yet.
 // The first scan runs in the background.
@@ -62,7 +67,7 @@ func (h *Hub) Subscribe(root string) *Subscription {
 		}
 		h.watchers[root] = w
 	}
-	s := &Subscription{hub: h, root: root, watcher: w}
+	s := &Subscription{hub: h, root: root, watcher: w, stirred: make(chan struct{}, 1)}
 	w.join(s)
 	return s
 }

@@ -45,6 +45,7 @@ func (w *watcher) run() {
 			w.refresh()
 		}
 		w.unlock()
+		w.stir()
 	}
 	<-w.stopped
 	w.lock()
@@ -120,6 +121,17 @@ func (w *watcher) refresh() {
 	for path, op := range changes {
 		for _, pending := range w.pending {
 			pending.add(path, op)
+		}
+	}
+}
+
+func (w *watcher) stir() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for s := range w.pending {
+		select {
+		case s.stirred <- struct{}{}:
+		default:
 		}
 	}
 }

@@ -148,8 +148,7 @@ func (c *Conn) answer(ctx context.Context, handler Handler, id uint64, request *
 		return fits(frame)
 	})
 	if err != nil {
-		coded := messages.AsError(err)
-		frame.Kind = &messages.Frame_Error{Error: &messages.Error{Code: coded.GetCode(), Message: strings.ToValidUTF8(coded.GetMessage(), "\uFFFD")}}
+		frame.Kind = &messages.Frame_Error{Error: Coded(err)}
 	}
 	c.mu.Lock()
 	if cancel := c.incoming[id]; cancel != nil { // a faulty peer may use an id twice
@@ -158,4 +157,10 @@ func (c *Conn) answer(ctx context.Context, handler Handler, id uint64, request *
 	delete(c.incoming, id)
 	c.mu.Unlock()
 	c.send(context.Background(), frame)
+}
+
+// Coded returns an error in the form that can be sent, whatever file names are in it.
+func Coded(err error) *messages.Error {
+	coded := messages.AsError(err)
+	return &messages.Error{Code: coded.GetCode(), Message: strings.ToValidUTF8(coded.GetMessage(), "\uFFFD")}
 }
