@@ -15,6 +15,7 @@ demo:
 	go run ./test/demo
 
 test: servers harness
+	scripts/tool wine
 	go test -race -count=1 -timeout 30m ./...
 
 bench: servers harness
@@ -23,7 +24,7 @@ bench: servers harness
 
 # The tests' servers go in by the product's own installer, into a cache of their own.
 servers: build
-	scripts/tool node ruff clangd rust shell lua java
+	scripts/tool node ruff clangd rust shell lua java sandbox
 	TOOLKEEPER_CACHE_DIR="$(DEV)" bin/toolkeeper install $(SERVERS)
 
 # The harness plugin's tarball, for this platform unless PLATFORMS lists GOOS/GOARCH pairs.

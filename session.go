@@ -9,7 +9,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/toolkeeper-dev/toolkeeper/actors/scope"
 	"github.com/toolkeeper-dev/toolkeeper/actors/session"
+	"github.com/toolkeeper-dev/toolkeeper/internal/callback"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mcpserver"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
@@ -70,7 +72,12 @@ func (s *Session) Call(ctx context.Context, name string, arguments json.RawMessa
 
 // Do runs a typed request, such as a [*messages.DiagnosticsRequest], and
 // returns the matching result type with nothing cut.
+// It also takes the requests of a scope that no tool stands for, such as
+// [*messages.FsMoveRequest].
 func (s *Session) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
+	if scope.Takes(request) {
+		return s.session.Call(ctx, scope.Label(request), request)
+	}
 	return s.keeper.catalog.Do(ctx, s.session, request)
 }
 
@@ -86,8 +93,12 @@ type keptOpen struct{ io.Writer }
 
 func (keptOpen) Close() error { return nil }
 
-// SetMode changes what later calls may write.
-func (s *Session) SetMode(mode messages.Mode) { s.session.SetMode(mode) }
+// SetMode changes what later calls may write. What the session started in a
+// wider mode has been ended by the time it returns.
+func (s *Session) SetMode(mode messages.Mode) {
+	s.session.SetMode(mode)
+	_, _ = s.session.Call(context.Background(), "mode", &messages.Done{}) // the next call tries again, and reports
+}
 
 // Close cancels the session's calls and waits for them, or until ctx ends.
 // Later calls fail with the code CLOSED.
@@ -97,4 +108,11 @@ func (s *Session) Close(ctx context.Context) error { return s.session.Close(ctx)
 // for, such as a server that is indexing. Report never runs concurrently with itself.
 func WithProgress(ctx context.Context, report func(*messages.Progress)) context.Context {
 	return supervisor.WithProgress(ctx, report)
+}
+
+// WithCallback returns a context whose calls stream through answer. A streamed
+// command calls it with [*messages.Output] and [*messages.InputRequest], and a
+// watch with [*messages.FsChanges]. It may be called concurrently.
+func WithCallback(ctx context.Context, answer func(context.Context, proto.Message) (proto.Message, error)) context.Context {
+	return callback.With(ctx, answer)
 }

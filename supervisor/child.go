@@ -65,3 +65,11 @@ func Permanent(err error) error {
 type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
+
+// Unsent marks an ErrLost or ErrRestart from Handle as having come before the call
+// could have any effect. The call then waits for the next generation, whatever it is.
+func Unsent(err error) error { return unsentError{err} }
+
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }

@@ -82,6 +82,9 @@ func (g *generation) Receive(ctx actor.Context) {
 	case handled:
 		g.calls[message.call]()
 		delete(g.calls, message.call)
+		if _, unsent := errors.AsType[unsentError](message.err); unsent {
+			message.call.reached = false
+		}
 		g.returned(message)
 	case pinged:
 		g.returned(message)

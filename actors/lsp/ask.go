@@ -51,7 +51,7 @@ func (r request) spec(target lsproute.Target) *supervisor.Spec {
 		Kind: Kind,
 		Name: target.ID,
 		// Sessions share a process only where it would be started and watched alike.
-		Key:    fmt.Sprintf("%s %q %q trusted=%t %s", target.ID, target.Root, target.Workspace, target.Trusted, r.editions[target.Server]),
+		Key:    fmt.Sprintf("%s %q trusted=%t %s %s", target.ID, target.Root, target.Trusted, placeKey(target.Workspace, r.confinement), r.editions[target.Server]),
 		Detail: target.Root,
 		New:    func() supervisor.Child { return newServer(target, r.env, r.limits, r.patience, memory) },
 		Policy: supervisor.Policy{

@@ -46,6 +46,7 @@ func NewService(sup *supervisor.Supervisor, e env.Environment, table *lsproute.T
 // Handler serves one session.
 type Handler struct {
 	*Service
+	placer Placer
 	// history is nil if the session keeps none.
 	history *history.History
 	// resumed is set if the history began well after the session's changes did.
@@ -58,8 +59,8 @@ type Handler struct {
 }
 
 // Handler returns the handler for a new session, whose changes count from now.
-func (s *Service) Handler(caller *messages.Caller) *Handler {
-	h := &Handler{Service: s}
+func (s *Service) Handler(caller *messages.Caller, placer Placer) *Handler {
+	h := &Handler{Service: s, placer: placer}
 	if !caller.GetBrief() && !lsproute.IsHomeOrAbove(s.env.Variables().Home(), caller.GetWorkspace()) {
 		table, since := s.current.Load().table, time.Now()
 		if given := caller.GetSinceUnixMs(); given != 0 {
@@ -86,12 +87,25 @@ type request struct {
 	*settings
 	caller *messages.Caller
 	router *lsproute.Router
+	// env and confinement are those of the caller's Place.
+	env         env.Environment
+	confinement string
 }
 
 // Handle answers one of the requests in lsp.proto.
 func (h *Handler) Handle(ctx context.Context, caller *messages.Caller, message proto.Message) (proto.Message, error) {
+	place, err := h.placer(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	if place.Confinement != "" && !caller.GetTrusted() {
+		caller = proto.CloneOf(caller)
+		caller.Trusted = true // the project's code can do no more than the session's commands
+	}
 	now := h.current.Load()
-	result, err := request{Handler: h, settings: now, caller: caller, router: now.table.Router(h.env, caller)}.dispatch(ctx, message)
+	result, err := request{
+		Handler: h, settings: now, caller: caller, router: now.table.Router(place.Env, caller), env: place.Env, confinement: place.Confinement,
+	}.dispatch(ctx, message)
 	switch {
 	case err == nil:
 		return result, nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
 // settings is one configuration. A call keeps the one that it began with.
@@ -50,9 +51,9 @@ func (s *Service) Reconfigure(ctx context.Context, table *lsproute.Table, limits
 	if err := s.supervisor.SetMaxLive(Kind, limits.MaxServers); err != nil {
 		return err
 	}
-	return s.stopUnless(ctx, func(key string) bool {
+	return s.stopUnless(ctx, func(child *messages.ChildStatus) bool {
 		for _, edition := range next.editions {
-			if strings.HasSuffix(key, edition) {
+			if strings.HasSuffix(child.GetKey(), edition) {
 				return true
 			}
 		}
@@ -62,17 +63,17 @@ func (s *Service) Reconfigure(ctx context.Context, table *lsproute.Table, limits
 
 // StopServers stops every server. A later call starts what it needs.
 func (s *Service) StopServers(ctx context.Context) error {
-	return s.stopUnless(ctx, func(string) bool { return false })
+	return s.stopUnless(ctx, func(*messages.ChildStatus) bool { return false })
 }
 
-func (s *Service) stopUnless(ctx context.Context, keep func(key string) bool) error {
+func (s *Service) stopUnless(ctx context.Context, keep func(*messages.ChildStatus) bool) error {
 	children, err := s.supervisor.Status(ctx)
 	if err != nil {
 		return err
 	}
 	var stops errgroup.Group
 	for _, child := range children {
-		if child.GetKind() == Kind && !keep(child.GetKey()) {
+		if child.GetKind() == Kind && !keep(child) {
 			stops.Go(func() error { return s.supervisor.Retire(ctx, Kind, child.GetKey()) })
 		}
 	}

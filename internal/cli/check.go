@@ -107,7 +107,7 @@ func (c *checkCommand) ask(ctx context.Context, session session) []*target {
 
 // locate makes a path absolute, unless it should be looked for in --workspace.
 func (c *checkCommand) locate(name string) string {
-	if _, err := os.Lstat(name); err != nil && (c.Session.Workspace != "" || name == "") {
+	if _, err := os.Lstat(name); err != nil && (c.Session.Workspace != "" || name == "") || c.Session.remote() {
 		return name
 	}
 	if path, err := filepath.Abs(name); err == nil {

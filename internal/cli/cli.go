@@ -71,11 +71,12 @@ func (a *app) run(ctx context.Context, args []string) int {
 func (a *app) dispatch(ctx context.Context, args []string) error {
 	root := &cobra.Command{
 		Use:           "toolkeeper",
-		Short:         "Supervised language servers for coding agents.",
+		Short:         "Supervised language servers and sandboxes for coding agents.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(a.mcpCommand(), a.checkCommand(), a.callCommand(), a.installCommand(), a.pluginCommand(), a.versionCommand())
+	root.AddCommand(a.mcpCommand(), a.checkCommand(), a.callCommand(), a.installCommand(), a.versionCommand())
+	root.AddCommand(a.execCommand(), a.shellCommand(), a.pluginCommand(), a.agentCommand())
 	root.AddCommand(slices.Concat(a.serveCommands(), a.doctorCommands())...)
 	root.SetFlagErrorFunc(usageError)
 	root.SetOut(a.stdout)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -27,7 +29,7 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&f.Workspace, "workspace", "", "work in `DIR` (default: the current folder)")
 	flags.StringVar(&f.Config, "config", "", "read `FILE` (default: $TOOLKEEPER_CONFIG, else toolkeeper/config.yaml in the user's config folder)")
 	flags.StringVar(&f.Scope, "scope", "", "run commands, files and servers in `SCOPE`: local, wsl[:DISTRO], ssh:HOST, or a name in scope.launchers")
-	flags.BoolVar(&f.Trust, "trust", false, "let executables inside the workspace run, such as those in node_modules/.bin")
+	flags.BoolVar(&f.Trust, "trust", false, "let the workspace's own code run even where servers are not confined")
 	addChoice(command, &f.Mode, "mode", "what tools may write", "read-only", "workspace-write", "danger-full-access")
 	addChoice(command, &f.LogLevel, "log-level", "what to log on stderr (default: warn for mcp, else error)", "trace", "debug", "info", "warn", "error", "disabled")
 }
@@ -71,6 +73,14 @@ func openSession(options toolkeeper.Options, sessionOptions toolkeeper.SessionOp
 // start opens the session that the flags describe. A brief one serves a single
 // command, whose user need not hear of a crash that it recovered from.
 func (a *app) start(flags sessionFlags, brief bool) (session, func(), error) {
+	options, sessionOptions, err := a.options(flags, brief)
+	if err != nil {
+		return nil, nil, err
+	}
+	return a.open(options, sessionOptions)
+}
+
+func (a *app) options(flags sessionFlags, brief bool) (toolkeeper.Options, toolkeeper.SessionOptions, error) {
 	level := zerolog.WarnLevel
 	if brief {
 		level = zerolog.ErrorLevel
@@ -78,17 +88,20 @@ func (a *app) start(flags sessionFlags, brief bool) (session, func(), error) {
 	if flags.LogLevel != "" {
 		var err error
 		if level, err = zerolog.ParseLevel(flags.LogLevel); err != nil {
-			return nil, nil, err
+			return toolkeeper.Options{}, toolkeeper.SessionOptions{}, err
 		}
 	}
 	var logs io.Writer = a.stderr
 	if a.stderr.terminal {
 		logs = zerolog.ConsoleWriter{Out: a.stderr, NoColor: true, TimeFormat: time.TimeOnly}
 	}
-	return a.open(
-		toolkeeper.Options{ConfigFile: flags.Config, Logger: zerolog.New(logs).Level(level).With().Timestamp().Logger()},
-		toolkeeper.SessionOptions{Workspace: flags.workspace(), Scope: flags.Scope, Mode: modes[flags.Mode], Trust: flags.Trust, Brief: brief},
-	)
+	return toolkeeper.Options{ConfigFile: flags.Config, Logger: zerolog.New(logs).Level(level).With().Timestamp().Logger()},
+		toolkeeper.SessionOptions{Workspace: flags.workspace(), Scope: flags.Scope, Mode: modes[flags.Mode], Trust: flags.Trust, Brief: brief}, nil
 }
 
 func (f sessionFlags) workspace() string { return cmp.Or(f.Workspace, ".") }
+
+// remote reports whether the command line's paths are on a machine that has none of ours.
+func (f sessionFlags) remote() bool {
+	return !slices.Contains([]string{"", "none", "local", "wsl"}, strings.Split(f.Scope, ":")[0])
+}

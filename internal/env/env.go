@@ -27,7 +27,9 @@ type Environment interface {
 	Variables() Variables
 	// CacheDir is a folder of ours that lasts between runs.
 	CacheDir() string
-	// Discard removes a file below CacheDir, if it is there.
+	// WorkDir is the part of it that a spawned process may write.
+	WorkDir() string
+	// Discard removes a file below WorkDir, if it is there.
 	Discard(path string) error
 	// LookPath finds an executable in these folders alone.
 	LookPath(name string, dirs []string) (string, bool)

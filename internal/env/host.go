@@ -65,12 +65,20 @@ func (*Host) Variables() Variables { return os.Environ() }
 // CacheDir implements Environment.
 func (h *Host) CacheDir() string { return h.cacheDir }
 
+// WorkDir implements Environment.
+func (h *Host) WorkDir() string { return h.cacheDir }
+
 // Discard implements Environment.
-func (h *Host) Discard(path string) error {
-	if !paths.Within(h.cacheDir, path) {
-		return messages.FSSandboxDenied.Errorf("%s is not in our cache", path)
+func (h *Host) Discard(path string) error { return discard(h.cacheDir, path) }
+
+// discard follows no link out of the folder, which a server may have put there.
+func discard(folder, path string) error {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
 	}
-	return os.RemoveAll(path)
+	defer root.Close()
+	return root.RemoveAll(paths.Relative(folder, path))
 }
 
 // LookPath implements Environment.

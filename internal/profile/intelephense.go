@@ -17,7 +17,7 @@ var intelephense = &Profile{
 	Extensions: extensions("php", ".php"),
 	Roots:      []Marker{{Names: []string{"composer.json"}}},
 	Prepare: func(_ context.Context, launch *Launch) error {
-		launch.InitializationOptions = object{"storagePath": filepath.Join(launch.Env.CacheDir(), "intelephense")}
+		launch.InitializationOptions = object{"storagePath": filepath.Join(launch.Env.WorkDir(), "intelephense")}
 		launch.Configuration = object{"intelephense": object{"telemetry": object{"enabled": false}}}
 		return nil
 	},

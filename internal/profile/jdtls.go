@@ -171,7 +171,7 @@ func outsideProject(d lspclient.Diagnostic) bool { return d.CodeText() == "16" |
 
 func (j *jdtlsStrategy) whyOutside() string {
 	if !j.Launch.Trusted {
-		return "it is in no project that jdtls has loaded, and a Maven project is loaded only with --trust"
+		return "it is in no project that jdtls has loaded, and a Maven project is loaded only in a sandbox or with --trust"
 	}
 	return "it is in no project that jdtls has loaded (Maven must have the project's dependencies already, and Gradle's import is off by default)"
 }

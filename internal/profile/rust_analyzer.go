@@ -46,7 +46,7 @@ var rustAnalyzer = &Profile{
 		// Our own build folder neither litters the project nor holds the lock on
 		// the user's.
 		digest := sha256.Sum256([]byte(launch.Root))
-		target := filepath.Join(launch.Env.CacheDir(), "cargo", fmt.Sprintf("%s-%x", filepath.Base(launch.Root), digest[:6]))
+		target := filepath.Join(launch.Env.WorkDir(), "cargo", fmt.Sprintf("%s-%x", filepath.Base(launch.Root), digest[:6]))
 		launch.Variables = map[string]string{cargoTargetDir: target}
 		return nil
 	},

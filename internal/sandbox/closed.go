@@ -29,7 +29,7 @@ func (p Policy) secrets() map[string][]string {
 	if folder, err := os.UserConfigDir(); err == nil {
 		own = append(own, filepath.Join(folder, "toolkeeper"))
 	}
-	locks := []string{filepath.Join(home, ".claude", "ide")}
+	locks := []string{filepath.Join(home, ".claude", "ide"), p.IDE.LockDir}
 	if folder := os.Getenv("CLAUDE_CONFIG_DIR"); folder != "" {
 		locks = append(locks, filepath.Join(folder, "ide"))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,6 +102,7 @@ func TestDoFindsTheToolAndCutsNothing(t *testing.T) {
 }
 
 func TestSchemasAreValidAndCoverTheirRequests(t *testing.T) {
+	hostsOnly := []string{"argv", "stdin", "env", "stream", "terminal", "max_output_bytes", "raw", "max_bytes", "want_texts"}
 	for _, tool := range New(config.Default()).tools {
 		var s jsonschema.Schema
 		if err := json.Unmarshal(tool.inputSchema(), &s); err != nil {
@@ -111,12 +113,14 @@ func TestSchemasAreValidAndCoverTheirRequests(t *testing.T) {
 		}
 		fields := tool.request.ProtoReflect().Descriptor().Fields()
 		for i := range fields.Len() {
-			if name := fields.Get(i).TextName(); s.Properties[name] == nil {
+			if name := fields.Get(i).TextName(); s.Properties[name] == nil && !slices.Contains(hostsOnly, name) {
 				t.Errorf("%s has no argument for the field %s", tool.Name, name)
 			}
 		}
-		if fields.Len() != len(s.Properties) {
-			t.Errorf("%s has an argument with no field", tool.Name)
+		for name := range s.Properties {
+			if fields.ByTextName(name) == nil {
+				t.Errorf("%s has no field for the argument %s", tool.Name, name)
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"math"
 	"sort"
 	"strings"
 	"unicode/utf8"
@@ -54,8 +55,14 @@ type view interface {
 	cut(keep, room int) proto.Message
 }
 
+// selfLimited is a view of a result that its source has already cut, in a better place.
+type selfLimited interface{ selfLimited() }
+
 // fit shows as many entries as fit in maxChars.
 func fit(v view, maxChars int, style Style) (string, proto.Message) {
+	if _, bounded := v.(selfLimited); bounded {
+		maxChars = math.MaxInt32
+	}
 	draw := func(keep int, style Style) *page {
 		p := &page{style: style}
 		v.draw(p, keep)

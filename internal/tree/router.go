@@ -2,10 +2,13 @@ package tree
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper/actors/lsp"
+	"github.com/toolkeeper-dev/toolkeeper/actors/scope"
 	"github.com/toolkeeper-dev/toolkeeper/actors/session"
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
@@ -36,12 +39,20 @@ type annotator interface {
 
 // router gives each request of a session's to the handler that takes it.
 type router struct {
+	tree     *Tree
 	handlers []handler
-	lsp      *lsp.Handler
+	scope    *scope.Handler
+	// lsp and servers are nil if the session's servers are on another machine.
+	lsp     *lsp.Handler
+	servers *serverPlaces
 }
 
 func (t *Tree) router(caller *messages.Caller) *router {
-	r := &router{lsp: t.lsp.Handler(caller)}
+	r := &router{tree: t, scope: t.scopes.Handler(caller)}
+	if !scope.IsRemote(caller) {
+		r.servers = &serverPlaces{tree: t}
+		r.lsp = t.lsp.Handler(caller, r.servers.place)
+	}
 	for _, s := range t.services {
 		r.handlers = append(r.handlers, s.Open(caller))
 	}
@@ -49,14 +60,23 @@ func (t *Tree) router(caller *messages.Caller) *router {
 }
 
 func (r *router) Handle(ctx context.Context, caller *messages.Caller, request proto.Message) (proto.Message, error) {
-	if _, asked := request.(*messages.OffersRequest); asked {
+	if err := errors.Join(r.scope.Narrow(ctx, caller), r.servers.narrow(ctx, caller)); err != nil {
+		return nil, err
+	}
+	switch m := request.(type) {
+	case *messages.Done: // only to tell of a new mode
+		return m, nil
+	case *messages.OffersRequest:
 		offers := &messages.Offers{}
+		if caller.GetScope() != "" {
+			offers.Tools = slices.Clone(scope.Tools)
+		}
 		for _, h := range r.handlers {
 			h.Offer(ctx, caller, offers)
 		}
 		return offers, nil
 	}
-	result, err := r.handlerOf(request).Handle(ctx, caller, request)
+	result, err := r.route(ctx, caller, request)
 	for _, h := range r.handlers {
 		if a, annotates := h.(annotator); annotates && err == nil {
 			a.Annotate(ctx, caller, result)
@@ -65,18 +85,34 @@ func (r *router) Handle(ctx context.Context, caller *messages.Caller, request pr
 	return result, err
 }
 
-func (r *router) handlerOf(request proto.Message) session.Handler {
-	for _, h := range r.handlers {
-		if h.Takes(request) {
-			return h
+func (r *router) route(ctx context.Context, caller *messages.Caller, request proto.Message) (_ proto.Message, err error) {
+	visit, onSite := request.(*messages.SiteCall)
+	if onSite {
+		if request, err = visit.GetRequest().UnmarshalNew(); err != nil {
+			return nil, err
 		}
 	}
-	return r.lsp
+	taker := slices.IndexFunc(r.handlers, func(h handler) bool { return h.Takes(request) })
+	switch remote := r.lsp == nil; {
+	case taker >= 0 && (!remote || !onSite):
+		return r.handlers[taker].Handle(ctx, caller, request)
+	case remote:
+		if request, err = r.tree.intoWSL(ctx, caller, request); err != nil {
+			return nil, err
+		}
+		return r.scope.Handle(ctx, caller, request)
+	case scope.Takes(request):
+		return r.scope.Handle(ctx, caller, request)
+	}
+	return r.lsp.Handle(ctx, caller, request)
 }
 
 func (r *router) Close() {
 	for _, h := range r.handlers {
 		h.Close()
 	}
-	r.lsp.Close()
+	r.scope.Close()
+	if r.lsp != nil {
+		r.lsp.Close()
+	}
 }

@@ -5,21 +5,18 @@ package tree
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper/actors/lsp"
-	"github.com/toolkeeper-dev/toolkeeper/actors/session"
+	"github.com/toolkeeper-dev/toolkeeper/actors/scope"
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lsproute"
-	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+	"github.com/toolkeeper-dev/toolkeeper/internal/sandbox"
 	"github.com/toolkeeper-dev/toolkeeper/internal/wsl"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
@@ -32,6 +29,8 @@ type Options struct {
 	OnEvent func(*messages.Event)
 	// CacheDir is our folder in the user's cache, unless it is set.
 	CacheDir string
+	// Site is set for the tree of an agent on another machine, whose host has the IDE and the Apps.
+	Site bool
 }
 
 // Tree is safe for concurrent use.
@@ -40,6 +39,10 @@ type Tree struct {
 	host       *env.Host
 	supervisor *supervisor.Supervisor
 	lsp        *lsp.Service
+	scopes     *scope.Service
+	confiner   atomic.Pointer[Confiner]
+	sandboxed  atomic.Bool // our sandbox has been seen to work
+	site       bool
 	services   []service
 	offers     broadcast
 	distros    wsl.Translators
@@ -59,11 +62,15 @@ func New(options Options) (*Tree, error) {
 	sup := supervisor.New(supervisor.Options{
 		Logger:  options.Logger,
 		OnEvent: options.OnEvent,
-		Kinds:   slices.Concat([]supervisor.Kind{{Name: lsp.Kind, MaxLive: options.Config.LSP.MaxServers}}, ideKinds, appKinds),
+		Kinds:   slices.Concat([]supervisor.Kind{{Name: scope.Kind}, {Name: lsp.Kind, MaxLive: options.Config.LSP.MaxServers}}, ideKinds, appKinds),
 	})
 	t := &Tree{host: host, supervisor: sup, lsp: lsp.NewService(sup, host, table, &options.Config.LSP)}
 	t.config.Store(options.Config)
-	t.services = slices.Concat(t.ideServices(), t.appServices(), t.doctorServices())
+	t.scopes = scope.NewService(sup, options.Config, host.CacheDir(), target)
+	t.services = t.doctorServices()
+	if t.site = options.Site; !t.site {
+		t.services = slices.Concat(t.ideServices(), t.appServices(), t.services)
+	}
 	return t, nil
 }
 
@@ -80,8 +87,11 @@ func (t *Tree) Reconfigure(ctx context.Context, c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	t.config.Store(c)
-	err = t.lsp.Reconfigure(ctx, table, &c.LSP)
+	previous := t.config.Swap(c)
+	err = errors.Join(t.lsp.Reconfigure(ctx, table, &c.LSP), t.scopes.Reconfigure(ctx, c))
+	if sandbox.Edition(previous) != sandbox.Edition(c) {
+		err = errors.Join(err, t.lsp.StopServers(ctx))
+	}
 	for _, s := range t.services {
 		err = errors.Join(err, s.Reconfigure(ctx, c))
 	}
@@ -94,57 +104,17 @@ func (t *Tree) StopServers(ctx context.Context) error { return t.lsp.StopServers
 // Files is the file system that sessions work in.
 func (t *Tree) Files() edit.Source { return t.host }
 
-// Session opens a session. A blank id is filled in, and the workspace is made
-// absolute, with its links resolved.
-func (t *Tree) Session(caller *messages.Caller) (*session.Session, error) {
-	caller = proto.CloneOf(caller)
-	if caller.GetSessionId() == "" {
-		caller.SessionId = "s" + strconv.FormatInt(t.sessions.Add(1), 10)
-	}
-	if err := t.placeInWSL(context.Background(), caller); err != nil {
-		return nil, err
-	}
-	workspace, err := t.folder(caller.GetWorkspace())
-	if err != nil {
-		return nil, err
-	}
-	caller.Workspace = workspace
-	caller.Trusted = caller.GetTrusted() || slices.ContainsFunc(t.config.Load().TrustedWorkspaces, func(given string) bool {
-		trusted, err := t.folder(given)
-		return err == nil && paths.Within(trusted, workspace)
-	})
-	handler := t.router(caller)
-	opened, err := session.Open(t.supervisor, session.Config{Caller: caller, Handler: handler, OnClose: handler.Close})
-	if err != nil {
-		handler.Close()
-	}
-	return opened, err
-}
-
-func (t *Tree) folder(given string) (string, error) {
-	ctx := context.Background()
-	path, err := filepath.Abs(given)
-	if err != nil {
-		return "", messages.FSIOError.Errorf("cannot find the workspace %q: %v", given, err)
-	}
-	info, err := t.host.Stat(ctx, path)
-	if err != nil {
-		return "", err
-	}
-	if !info.IsDir() {
-		return "", messages.FSNotDirectory.Errorf("the workspace %s is not a folder", path)
-	}
-	path, err = t.host.RealPath(ctx, path)
-	return paths.Canonical(path), err
-}
-
 // Status describes every child.
 func (t *Tree) Status(ctx context.Context) ([]*messages.ChildStatus, error) {
-	return t.supervisor.Status(ctx)
+	children, err := t.supervisor.Status(ctx)
+	return append(children, t.scopes.RemoteChildren(ctx)...), err
 }
 
 // Restart stops a child that Status listed, forgets its failures and starts it again.
 func (t *Tree) Restart(ctx context.Context, child *messages.ChildStatus) error {
+	if remote, err := t.scopes.RestartRemote(ctx, child); remote {
+		return err
+	}
 	return t.supervisor.Restart(ctx, child.GetKind(), child.GetKey())
 }
 

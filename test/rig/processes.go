@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ type Process struct {
 }
 
 // Descendants returns the processes below pid, parents first, without the
-// guardians that toolkeeper puts above each server if programsOnly is set.
+// guardians and sandboxes that toolkeeper puts above each server if programsOnly is set.
 func Descendants(pid int, programsOnly bool) []Process {
 	all, _ := procfs.AllProcs()
 	children := map[int][]Process{}
@@ -29,7 +30,10 @@ func Descendants(pid int, programsOnly bool) []Process {
 	for i := 0; i < len(found); i++ {
 		found = append(found, children[found[i].PID]...)
 	}
-	return slices.DeleteFunc(found, func(p Process) bool { return programsOnly && p.Command == "tree-guardian" })
+	return slices.DeleteFunc(found, func(p Process) bool {
+		program, _, _ := strings.Cut(p.Command, " ")
+		return programsOnly && (program == "tree-guardian" || filepath.Base(program) == "bwrap" || strings.Contains(p.Command, " toolkeeper-lockdown "))
+	})
 }
 
 // Inspect describes a process, unless it has ended.

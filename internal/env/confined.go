@@ -1,0 +1,92 @@
+package env
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
+	"github.com/toolkeeper-dev/toolkeeper/internal/sandbox"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// spawnTimeout is for a sandbox that hangs as it is made, as on a dead network mount.
+const spawnTimeout = 15 * time.Second
+
+// Confined is this host under a sandbox's policy. Each process gets a sandbox of
+// its own, so that its end is no sibling's.
+type Confined struct {
+	*Host
+	policy  sandbox.Policy
+	workDir string
+	hides   func(path string) string
+}
+
+// Confine returns the host as a policy lets it be seen.
+func (h *Host) Confine(policy sandbox.Policy) (*Confined, error) {
+	policy.CacheDir, policy.Server = h.cacheDir, true
+	hides, err := policy.Hider()
+	return &Confined{Host: h, policy: policy, workDir: policy.Cache(), hides: hides}, err
+}
+
+// ReadFile refuses what the sandbox hides, which we would otherwise hand to a server or quote.
+func (c *Confined) ReadFile(ctx context.Context, path string, limit int64) ([]byte, error) {
+	target, err := c.RealPath(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if why := c.hides(target); why != "" {
+		return nil, messages.FSSandboxDenied.Errorf("cannot read %s: %s", path, why)
+	}
+	return c.Host.ReadFile(ctx, path, limit)
+}
+
+// WorkDir implements Environment.
+func (c *Confined) WorkDir() string { return c.workDir }
+
+// Discard implements Environment.
+func (c *Confined) Discard(path string) error { return discard(c.workDir, path) }
+
+// Spawn implements Environment.
+func (c *Confined) Spawn(spec proc.Spec) (Process, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), spawnTimeout)
+	defer cancel()
+	// A server that could not see a project's neighbours in /tmp, or its own files, would report false errors.
+	policy := c.policy
+	program, _ := c.RealPath(ctx, spec.Path)
+	for _, path := range slices.Concat([]string{policy.Workspace, spec.Dir, spec.Path, program}, spec.Args) {
+		policy.Shown = append(policy.Shown, sandbox.TopOfTemp(path))
+	}
+	process, err := sandbox.Start(ctx, policy, spec)
+	if err != nil {
+		return nil, err
+	}
+	return process, nil
+}
+
+// Wrapped is this host with each process run through another's sandbox.
+type Wrapped struct {
+	*Host
+	// Wrap returns the command line that runs argv confined.
+	Wrap func(ctx context.Context, argv []string) ([]string, error)
+}
+
+// Spawn implements Environment.
+func (w Wrapped) Spawn(spec proc.Spec) (Process, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), spawnTimeout)
+	defer cancel()
+	argv, err := w.Wrap(ctx, append([]string{spec.Path}, spec.Args...))
+	if err != nil {
+		return nil, err
+	}
+	wrapper, found := "", false
+	if len(argv) > 0 {
+		wrapper, found = proc.LookPath(argv[0], filepath.SplitList(w.Variables().Get("PATH")))
+	}
+	if !found {
+		return nil, messages.SandboxUnavailable.Errorf("the host's sandbox gave the command %.200q, which was not found", argv)
+	}
+	spec.Path, spec.Args = wrapper, argv[1:]
+	return w.Host.Spawn(spec)
+}

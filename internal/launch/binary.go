@@ -1,0 +1,75 @@
+package launch
+
+import (
+	"crypto/sha256"
+	"debug/elf"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// platform is a Linux architecture under each of its names.
+type platform struct {
+	goArch, folder string
+	machine        elf.Machine
+}
+
+// platforms are by what uname -m prints.
+var platforms = map[string]platform{
+	"x86_64":  {"amd64", "linux-x64", elf.EM_X86_64},
+	"aarch64": {"arm64", "linux-arm64", elf.EM_AARCH64},
+	"arm64":   {"arm64", "linux-arm64", elf.EM_AARCH64},
+}
+
+// binary is a Linux build of ours, open at its start.
+type binary struct {
+	*os.File
+	digest string
+	size   int64
+}
+
+// openBinary takes the configured build, else ourselves, else the one that was shipped beside us.
+func openBinary(system, machine string, configured map[string]string) (*binary, error) {
+	p, known := platforms[machine]
+	if system != "Linux" || !known {
+		return nil, messages.ScopeUnreachable.Errorf("that machine is %s on %s, and a scope needs Linux on x86_64 or aarch64", system, machine)
+	}
+	path := configured[p.goArch]
+	if path == "" {
+		self, _ := os.Executable() // the open below reports it
+		path = filepath.Join(filepath.Dir(self), "..", p.folder, "toolkeeper")
+		if build, _ := debug.ReadBuildInfo(); runtime.GOOS == "linux" && runtime.GOARCH == p.goArch && build != nil && strings.HasSuffix(build.Path, "/cmd/toolkeeper") {
+			path = "/proc/self/exe"
+		}
+	}
+	b, err := inspect(path, p)
+	if err != nil {
+		return nil, messages.ScopeUnreachable.Errorf("there is no toolkeeper for linux/%[1]s to run there (%[2]v); build one with "+
+			"CGO_ENABLED=0 GOOS=linux GOARCH=%[1]s go build ./cmd/toolkeeper, and set scope.agentBinaries.%[1]s to its path", p.goArch, err)
+	}
+	return b, nil
+}
+
+func inspect(path string, p platform) (*binary, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if header, err := elf.NewFile(file); err != nil || header.Machine != p.machine {
+		file.Close()
+		return nil, fmt.Errorf("%s is for another system", path)
+	}
+	hash := sha256.New()
+	size, err := io.Copy(hash, io.NewSectionReader(file, 0, 1<<30))
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return &binary{file, fmt.Sprintf("%x", hash.Sum(nil)), size}, nil
+}
