@@ -32,6 +32,7 @@ type ideResource struct {
 // newServerWithIDE is mcp.NewServer for a server that has the resource. Stop ends its subscription.
 func newServerWithIDE(h handler, self *mcp.Implementation, options *mcp.ServerOptions) (_ *mcp.Server, stop func()) {
 	r := &ideResource{serving: h.serving, backend: h.Backend}
+	options.Instructions += " " + tools.IDEInstructions
 	options.Capabilities.Resources = &mcp.ResourceCapabilities{Subscribe: true}
 	options.SubscribeHandler = r.subscribe
 	options.UnsubscribeHandler = func(_ context.Context, request *mcp.UnsubscribeRequest) error {

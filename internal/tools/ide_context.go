@@ -11,6 +11,9 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
+// IDEInstructions is for a host that cannot put the context before each turn.
+const IDEInstructions = "When the user refers to what they are looking at, ide_context tells what that is."
+
 func ideContext() *tool {
 	return &tool{
 		Info: Info{
