@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolkeeper-dev/toolkeeper/actors/session"
+	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/internal/tree"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -42,6 +43,7 @@ type sessions struct {
 
 type liveSession struct {
 	*session.Session
+	files edit.Source
 	edits *follower
 
 	// These two are guarded by sessions.mu.
@@ -73,7 +75,7 @@ func (all *sessions) acquire(key sessionKey, sinceUnixMs int64) (*liveSession, e
 		if err != nil {
 			return nil, err
 		}
-		s = &liveSession{Session: opened, edits: newFollower(opened, all.tree.Files())}
+		s = &liveSession{Session: opened, files: all.tree.Files(), edits: newFollower(opened, all.tree.Files())}
 		all.open[key] = s
 		all.logger.Info().Str("agent", key.id).Str("workspace", key.cwd).Msg("session opened")
 	}
