@@ -1,6 +1,7 @@
 package ide
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
@@ -89,17 +89,18 @@ func (b *bridge) refresh(ctx context.Context) error {
 	if selected == currentSelectionTool && !b.snapshot().listed && a.first(latestSelectionTool) != "" {
 		selectionTools = append(selectionTools, latestSelectionTool)
 	}
-	var fetches errgroup.Group
-	if selected != "" {
-		fetches.Go(func() error { return b.fetchSelection(ctx, selectionTools, at) })
-	}
+	// One at a time: Neovim leaves Nagle's algorithm on, which holds a second answer back for 40 ms.
+	var err error
 	if tabs != "" {
-		fetches.Go(func() error { return b.fetchTabs(ctx, tabs, at) })
+		err = b.fetchTabs(ctx, tabs, at)
 	}
-	if err := fetches.Wait(); err != nil || a.first(workspaceFoldersTool) == "" || !slices.ContainsFunc(b.snapshot().mentions, (*mention).adrift) {
-		return err
+	if selected != "" {
+		err = cmp.Or(err, b.fetchSelection(ctx, selectionTools, at))
 	}
-	return b.anchorMentions(ctx)
+	if a.first(workspaceFoldersTool) != "" && slices.ContainsFunc(b.snapshot().mentions, (*mention).adrift) {
+		err = cmp.Or(err, b.anchorMentions(ctx))
+	}
+	return err
 }
 
 func (b *bridge) fetchTabs(ctx context.Context, tool string, at int) error {

@@ -99,7 +99,8 @@ func (h *Handler) diff(ctx context.Context, caller *messages.Caller, request *me
 	}
 
 	names := m.place.names(own)
-	tab := fmt.Sprintf("[toolkeeper] %s (%s)", phrase(names[len(names)-1], 60), rand.Text()[:6])
+	// Neovim knows a diff's tab by these two signs. Without them it closes the file's own buffer.
+	tab := fmt.Sprintf("✻ [toolkeeper] %s (%s) ⧉", phrase(names[len(names)-1], 60), rand.Text()[:6])
 	// Last, since Neovim then reads the file again.
 	defer h.closeTab(ctx, m, tab)
 	accepted, text, err := h.review(ctx, m, own, tab, p.text)

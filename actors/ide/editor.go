@@ -13,6 +13,7 @@ import (
 const (
 	// An IDE that could not be reached is left alone for a time that doubles.
 	minPause, maxPause = 20 * time.Millisecond, 30 * time.Second
+	stalePause         = 5 * time.Minute
 	// evictionPause is how long not even a tool call takes a connection back.
 	evictionPause = 10 * time.Minute
 )
@@ -87,6 +88,10 @@ func (s standing) barred(deliberate bool) error {
 func (e *editor) rest(cause error) {
 	e.stand(func(s *standing) {
 		s.pause = min(max(2*s.pause, minPause), maxPause)
+		if e.system != e.service.machine.system {
+			// Only a dial tells that another system's lock is stale, and each may cost a relay.
+			s.pause = max(s.pause, min(time.Since(s.lock.written), stalePause))
+		}
 		s.absence, s.until, s.evicted = cause, time.Now().Add(s.pause), false
 		time.AfterFunc(s.pause, func() { nudge(e.service.review) })
 	})

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/textfile"
 )
@@ -123,7 +124,8 @@ func (l *lock) dead(host system) bool {
 
 // phrase makes an IDE's words fit into a line of ours.
 func phrase(text string, maxChars int) string {
-	head, _ := cut(strings.Join(strings.Fields(text), " "), maxChars)
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	head, _ := cut(strings.Join(words, " "), maxChars)
 	return head
 }
 

@@ -78,6 +78,7 @@ func TestADiffIsWrittenOnlyAsTheUserAcceptsIt(t *testing.T) {
 			ide.On("openDiff", test.user)
 			d.expect(a.call("ide_diff", oneToTwo), test.text)
 			d.equal(d.read("w/a.txt"), test.file)
+			d.expect(ide.Calls("openDiff")[i]["tab_name"].(string), "✻", "a.txt", "⧉")
 			d.equal(ide.Calls("close_tab")[i]["tab_name"], ide.Calls("openDiff")[i]["tab_name"])
 		}
 	})
