@@ -20,7 +20,7 @@ func (h *host) callTool(ctx context.Context, call *messages.ToolCall) (reply *me
 		}
 	}
 	err = h.sessions.use(ctx, now, call.GetSession(), func(ctx context.Context, s *liveSession) error {
-		writes := &guard{shim: h.shim, files: h.tree.Files(), workspace: call.GetSession().GetCwd()}
+		writes := &guard{shim: h.shim, files: s.files, workspace: call.GetSession().GetCwd()}
 		result, err := now.catalog.Call(edit.WithGuard(ctx, writes), s, call.GetName(), []byte(call.GetArgumentsJson()))
 		if err == nil {
 			reply = &messages.ToolReply{Text: result.Text, StructuredJson: string(result.Structured), Hunks: hunks(writes.written)}

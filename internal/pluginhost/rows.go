@@ -19,6 +19,7 @@ type setup struct {
 	request *messages.ConfigureRequest
 	// config has the defaults for each row that is not in effect.
 	config   *config.Config
+	scopes   *config.ScopeRows
 	catalog  *tools.Catalog
 	inEffect []*messages.Row
 	// mistakes are those of the rows that are enabled and have no form in effect.
@@ -32,6 +33,7 @@ func newSetup(request *messages.ConfigureRequest) *setup {
 		s.read(row)
 	}
 	s.catalog = tools.New(s.config)
+	s.scopes = s.settleScopes()
 	return s
 }
 
