@@ -28,13 +28,14 @@ type Source struct {
 
 // Serve answers one client until it disconnects or ctx ends. Neither is an error.
 func Serve(ctx context.Context, transport mcp.Transport, source Source, logger zerolog.Logger) error {
-	server := mcp.NewServer(
+	server, stopIDE := newServerWithIDE(handler{ctx, source},
 		&mcp.Implementation{Name: "toolkeeper", Version: version.String()},
 		&mcp.ServerOptions{
 			Instructions: tools.Instructions,
 			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 			Logger:       slog.New(zerolog.NewSlogHandler(logger)),
 		})
+	defer stopIDE()
 	defer keepListed(ctx, server, handler{ctx, source})()
 	session, err := server.Connect(ctx, transport, nil)
 	if err != nil {

@@ -70,11 +70,11 @@ func diagnostics() *mcp.CallToolParams {
 func TestToolsAreListedWithAnnotationsAndInstructions(t *testing.T) {
 	client := connect(t, idle, nil)
 	listed, err := client.ListTools(t.Context(), nil)
-	if err != nil || len(listed.Tools) != 8 {
+	if err != nil || len(listed.Tools) != len(tools.New(config.Default()).Tools(nil)) {
 		t.Fatalf("ListTools = %v, %v", listed, err)
 	}
 	for _, tool := range listed.Tools {
-		reads := slices.Contains([]string{"lsp_diagnostics", "lsp_symbols", "lsp_navigate", "lsp_hover"}, tool.Name)
+		reads := slices.Contains([]string{"lsp_diagnostics", "lsp_symbols", "lsp_navigate", "lsp_hover", "ide_context"}, tool.Name)
 		if a := tool.Annotations; a.ReadOnlyHint != reads || *a.DestructiveHint == reads || *a.OpenWorldHint || tool.Title == "" {
 			t.Errorf("%s: %+v", tool.Name, a)
 		}
