@@ -782,6 +782,291 @@ func (x *IdeDiagnosticsResult) GetOmittedFiles() int32 {
 	return 0
 }
 
+// IdeReadRequest, like the next two, is answered where the session's files are,
+// which may not be where the IDE is. Their paths are absolute.
+type IdeReadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A file or folder.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Takes only a text file, and returns its text.
+	WantText      bool `protobuf:"varint,2,opt,name=want_text,json=wantText,proto3" json:"want_text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeReadRequest) Reset() {
+	*x = IdeReadRequest{}
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeReadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeReadRequest) ProtoMessage() {}
+
+func (x *IdeReadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeReadRequest.ProtoReflect.Descriptor instead.
+func (*IdeReadRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *IdeReadRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *IdeReadRequest) GetWantText() bool {
+	if x != nil {
+		return x.WantText
+	}
+	return false
+}
+
+// IdeReadResult is what is at a path.
+type IdeReadResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether it is a regular file.
+	IsFile bool `protobuf:"varint,1,opt,name=is_file,json=isFile,proto3" json:"is_file,omitempty"`
+	// Without a byte order mark.
+	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeReadResult) Reset() {
+	*x = IdeReadResult{}
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeReadResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeReadResult) ProtoMessage() {}
+
+func (x *IdeReadResult) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeReadResult.ProtoReflect.Descriptor instead.
+func (*IdeReadResult) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *IdeReadResult) GetIsFile() bool {
+	if x != nil {
+		return x.IsFile
+	}
+	return false
+}
+
+func (x *IdeReadResult) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// IdeDraftRequest works out what a change would write, and is answered by an IdeDraft.
+type IdeDraftRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The change.
+	Diff          *IdeDiffRequest `protobuf:"bytes,1,opt,name=diff,proto3" json:"diff,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeDraftRequest) Reset() {
+	*x = IdeDraftRequest{}
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeDraftRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeDraftRequest) ProtoMessage() {}
+
+func (x *IdeDraftRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeDraftRequest.ProtoReflect.Descriptor instead.
+func (*IdeDraftRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *IdeDraftRequest) GetDiff() *IdeDiffRequest {
+	if x != nil {
+		return x.Diff
+	}
+	return nil
+}
+
+// IdeWriteRequest writes what the user accepted, and is answered by an IdeDraft.
+type IdeWriteRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// All of its new text.
+	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// From the IdeDraft that the user saw.
+	Basis         *PathChange `protobuf:"bytes,3,opt,name=basis,proto3" json:"basis,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeWriteRequest) Reset() {
+	*x = IdeWriteRequest{}
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeWriteRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeWriteRequest) ProtoMessage() {}
+
+func (x *IdeWriteRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeWriteRequest.ProtoReflect.Descriptor instead.
+func (*IdeWriteRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *IdeWriteRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *IdeWriteRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *IdeWriteRequest) GetBasis() *PathChange {
+	if x != nil {
+		return x.Basis
+	}
+	return nil
+}
+
+// IdeDraft is a file's new text, in that file's style.
+type IdeDraft struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without a byte order mark.
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// What the file was, with no new content; absent if nothing would change.
+	Basis *PathChange `protobuf:"bytes,2,opt,name=basis,proto3" json:"basis,omitempty"`
+	// What was written.
+	Edit          *EditResult `protobuf:"bytes,3,opt,name=edit,proto3" json:"edit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdeDraft) Reset() {
+	*x = IdeDraft{}
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdeDraft) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdeDraft) ProtoMessage() {}
+
+func (x *IdeDraft) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdeDraft.ProtoReflect.Descriptor instead.
+func (*IdeDraft) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *IdeDraft) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *IdeDraft) GetBasis() *PathChange {
+	if x != nil {
+		return x.Basis
+	}
+	return nil
+}
+
+func (x *IdeDraft) GetEdit() *EditResult {
+	if x != nil {
+		return x.Edit
+	}
+	return nil
+}
+
 // BridgeRefreshRequest has a bridge fetch its IDE's state, and is answered by Done.
 type BridgeRefreshRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -791,7 +1076,7 @@ type BridgeRefreshRequest struct {
 
 func (x *BridgeRefreshRequest) Reset() {
 	*x = BridgeRefreshRequest{}
-	mi := &file_toolkeeper_v1_ide_proto_msgTypes[12]
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +1088,7 @@ func (x *BridgeRefreshRequest) String() string {
 func (*BridgeRefreshRequest) ProtoMessage() {}
 
 func (x *BridgeRefreshRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_ide_proto_msgTypes[12]
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +1101,7 @@ func (x *BridgeRefreshRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BridgeRefreshRequest.ProtoReflect.Descriptor instead.
 func (*BridgeRefreshRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{12}
+	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{17}
 }
 
 // BridgeCallRequest runs one of the IDE's own tools, and is answered by a BridgeCallResult.
@@ -832,7 +1117,7 @@ type BridgeCallRequest struct {
 
 func (x *BridgeCallRequest) Reset() {
 	*x = BridgeCallRequest{}
-	mi := &file_toolkeeper_v1_ide_proto_msgTypes[13]
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +1129,7 @@ func (x *BridgeCallRequest) String() string {
 func (*BridgeCallRequest) ProtoMessage() {}
 
 func (x *BridgeCallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_ide_proto_msgTypes[13]
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +1142,7 @@ func (x *BridgeCallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BridgeCallRequest.ProtoReflect.Descriptor instead.
 func (*BridgeCallRequest) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{13}
+	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *BridgeCallRequest) GetTool() string {
@@ -885,7 +1170,7 @@ type BridgeCallResult struct {
 
 func (x *BridgeCallResult) Reset() {
 	*x = BridgeCallResult{}
-	mi := &file_toolkeeper_v1_ide_proto_msgTypes[14]
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -897,7 +1182,7 @@ func (x *BridgeCallResult) String() string {
 func (*BridgeCallResult) ProtoMessage() {}
 
 func (x *BridgeCallResult) ProtoReflect() protoreflect.Message {
-	mi := &file_toolkeeper_v1_ide_proto_msgTypes[14]
+	mi := &file_toolkeeper_v1_ide_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -910,7 +1195,7 @@ func (x *BridgeCallResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BridgeCallResult.ProtoReflect.Descriptor instead.
 func (*BridgeCallResult) Descriptor() ([]byte, []int) {
-	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{14}
+	return file_toolkeeper_v1_ide_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *BridgeCallResult) GetTexts() []string {
@@ -924,7 +1209,7 @@ var File_toolkeeper_v1_ide_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_ide_proto_rawDesc = "" +
 	"\n" +
-	"\x17toolkeeper/v1/ide.proto\x12\rtoolkeeper.v1\x1a\x1ftoolkeeper/v1/edit_result.proto\x1a\x17toolkeeper/v1/lsp.proto\"\x13\n" +
+	"\x17toolkeeper/v1/ide.proto\x12\rtoolkeeper.v1\x1a\x18toolkeeper/v1/edit.proto\x1a\x1ftoolkeeper/v1/edit_result.proto\x1a\x17toolkeeper/v1/lsp.proto\"\x13\n" +
 	"\x11IdeContextRequest\"O\n" +
 	"\x0eIdeLookRequest\x12\x18\n" +
 	"\ahurried\x18\x01 \x01(\bR\ahurried\x12#\n" +
@@ -975,7 +1260,23 @@ const file_toolkeeper_v1_ide_proto_rawDesc = "" +
 	"\x14IdeDiagnosticsResult\x12\x10\n" +
 	"\x03ide\x18\x01 \x01(\tR\x03ide\x124\n" +
 	"\x05files\x18\x02 \x03(\v2\x1e.toolkeeper.v1.FileDiagnosticsR\x05files\x12#\n" +
-	"\romitted_files\x18\x03 \x01(\x05R\fomittedFiles\"\x16\n" +
+	"\romitted_files\x18\x03 \x01(\x05R\fomittedFiles\"A\n" +
+	"\x0eIdeReadRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1b\n" +
+	"\twant_text\x18\x02 \x01(\bR\bwantText\"<\n" +
+	"\rIdeReadResult\x12\x17\n" +
+	"\ais_file\x18\x01 \x01(\bR\x06isFile\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"D\n" +
+	"\x0fIdeDraftRequest\x121\n" +
+	"\x04diff\x18\x01 \x01(\v2\x1d.toolkeeper.v1.IdeDiffRequestR\x04diff\"j\n" +
+	"\x0fIdeWriteRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x12/\n" +
+	"\x05basis\x18\x03 \x01(\v2\x19.toolkeeper.v1.PathChangeR\x05basis\"~\n" +
+	"\bIdeDraft\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12/\n" +
+	"\x05basis\x18\x02 \x01(\v2\x19.toolkeeper.v1.PathChangeR\x05basis\x12-\n" +
+	"\x04edit\x18\x03 \x01(\v2\x19.toolkeeper.v1.EditResultR\x04edit\"\x16\n" +
 	"\x14BridgeRefreshRequest\"N\n" +
 	"\x11BridgeCallRequest\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12%\n" +
@@ -995,7 +1296,7 @@ func file_toolkeeper_v1_ide_proto_rawDescGZIP() []byte {
 	return file_toolkeeper_v1_ide_proto_rawDescData
 }
 
-var file_toolkeeper_v1_ide_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_toolkeeper_v1_ide_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_toolkeeper_v1_ide_proto_goTypes = []any{
 	(*IdeContextRequest)(nil),     // 0: toolkeeper.v1.IdeContextRequest
 	(*IdeLookRequest)(nil),        // 1: toolkeeper.v1.IdeLookRequest
@@ -1009,23 +1310,33 @@ var file_toolkeeper_v1_ide_proto_goTypes = []any{
 	(*IdeDiffResult)(nil),         // 9: toolkeeper.v1.IdeDiffResult
 	(*IdeDiagnosticsRequest)(nil), // 10: toolkeeper.v1.IdeDiagnosticsRequest
 	(*IdeDiagnosticsResult)(nil),  // 11: toolkeeper.v1.IdeDiagnosticsResult
-	(*BridgeRefreshRequest)(nil),  // 12: toolkeeper.v1.BridgeRefreshRequest
-	(*BridgeCallRequest)(nil),     // 13: toolkeeper.v1.BridgeCallRequest
-	(*BridgeCallResult)(nil),      // 14: toolkeeper.v1.BridgeCallResult
-	(*EditResult)(nil),            // 15: toolkeeper.v1.EditResult
-	(*FileDiagnostics)(nil),       // 16: toolkeeper.v1.FileDiagnostics
+	(*IdeReadRequest)(nil),        // 12: toolkeeper.v1.IdeReadRequest
+	(*IdeReadResult)(nil),         // 13: toolkeeper.v1.IdeReadResult
+	(*IdeDraftRequest)(nil),       // 14: toolkeeper.v1.IdeDraftRequest
+	(*IdeWriteRequest)(nil),       // 15: toolkeeper.v1.IdeWriteRequest
+	(*IdeDraft)(nil),              // 16: toolkeeper.v1.IdeDraft
+	(*BridgeRefreshRequest)(nil),  // 17: toolkeeper.v1.BridgeRefreshRequest
+	(*BridgeCallRequest)(nil),     // 18: toolkeeper.v1.BridgeCallRequest
+	(*BridgeCallResult)(nil),      // 19: toolkeeper.v1.BridgeCallResult
+	(*EditResult)(nil),            // 20: toolkeeper.v1.EditResult
+	(*FileDiagnostics)(nil),       // 21: toolkeeper.v1.FileDiagnostics
+	(*PathChange)(nil),            // 22: toolkeeper.v1.PathChange
 }
 var file_toolkeeper_v1_ide_proto_depIdxs = []int32{
 	3,  // 0: toolkeeper.v1.IdeWatchRequest.seen:type_name -> toolkeeper.v1.IdeContextResult
 	4,  // 1: toolkeeper.v1.IdeContextResult.selection:type_name -> toolkeeper.v1.IdeSelection
 	5,  // 2: toolkeeper.v1.IdeContextResult.mentions:type_name -> toolkeeper.v1.IdeMention
-	15, // 3: toolkeeper.v1.IdeDiffResult.edit:type_name -> toolkeeper.v1.EditResult
-	16, // 4: toolkeeper.v1.IdeDiagnosticsResult.files:type_name -> toolkeeper.v1.FileDiagnostics
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	20, // 3: toolkeeper.v1.IdeDiffResult.edit:type_name -> toolkeeper.v1.EditResult
+	21, // 4: toolkeeper.v1.IdeDiagnosticsResult.files:type_name -> toolkeeper.v1.FileDiagnostics
+	8,  // 5: toolkeeper.v1.IdeDraftRequest.diff:type_name -> toolkeeper.v1.IdeDiffRequest
+	22, // 6: toolkeeper.v1.IdeWriteRequest.basis:type_name -> toolkeeper.v1.PathChange
+	22, // 7: toolkeeper.v1.IdeDraft.basis:type_name -> toolkeeper.v1.PathChange
+	20, // 8: toolkeeper.v1.IdeDraft.edit:type_name -> toolkeeper.v1.EditResult
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_ide_proto_init() }
@@ -1033,6 +1344,7 @@ func file_toolkeeper_v1_ide_proto_init() {
 	if File_toolkeeper_v1_ide_proto != nil {
 		return
 	}
+	file_toolkeeper_v1_edit_proto_init()
 	file_toolkeeper_v1_edit_result_proto_init()
 	file_toolkeeper_v1_lsp_proto_init()
 	type x struct{}
@@ -1041,7 +1353,7 @@ func file_toolkeeper_v1_ide_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_ide_proto_rawDesc), len(file_toolkeeper_v1_ide_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

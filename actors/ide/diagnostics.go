@@ -27,21 +27,17 @@ func (h *Handler) diagnostics(ctx context.Context, caller *messages.Caller, requ
 	if err != nil {
 		return nil, err
 	}
-	files, err := h.service.options.Files(ctx, caller)
-	if err != nil {
-		return nil, err
-	}
 	var wanted string
 	arguments, problems := map[string]any{}, map[string][]problem{}
 	if request.GetFilePath() != "" {
 		if wanted, err = m.file(request.GetFilePath()); err != nil {
 			return nil, err
 		}
-		info, err := files.Stat(ctx, wanted)
+		found, err := h.read(ctx, caller, wanted, false)
 		if err != nil {
 			return nil, err
 		}
-		if !info.IsDir() {
+		if found.GetIsFile() {
 			arguments["uri"], problems[wanted] = fileURI(m.spelt(wanted)), nil
 		}
 	}
@@ -74,30 +70,27 @@ func (h *Handler) diagnostics(ctx context.Context, caller *messages.Caller, requ
 
 	result := &messages.IdeDiagnosticsResult{Ide: m.name}
 	for _, own := range slices.Sorted(maps.Keys(problems)) {
+		var text *messages.IdeReadResult
+		if m.dialect.byteColumns {
+			text, _ = h.read(ctx, caller, own, true) // without it, the columns stay as they are
+		}
 		result.Files = append(result.Files, &messages.FileDiagnostics{
 			Path: m.place.relative(own), Status: messages.StatusUnconfirmed, Reason: "as the IDE shows it now", Servers: []string{m.name},
-			Diagnostics: convert(problems[own], m.placer(ctx, a, files, own), m.place.secret(h.service.config.Load().SecretFiles, own)),
+			Diagnostics: convert(problems[own], placer(a.origin, text.GetText()), m.place.secret(h.service.config.Load().SecretFiles, own)),
 		})
 	}
 	return result, nil
 }
 
-// placer turns the IDE's points in a file into ours.
-func (m *match) placer(ctx context.Context, a *abilities, files Files, own string) func(point) *messages.Position {
-	var theirs, ours *position.Mapper
-	if m.dialect.byteColumns {
-		if text, err := readText(ctx, files, own, own); err == nil {
-			theirs, ours = position.NewMapper(text, position.Dialect{Encoding: position.UTF8}), position.NewMapper(text, position.Dialect{})
-		}
-	}
+// placer turns an IDE's points into ours. Given the file's text, it takes their columns for bytes.
+func placer(origin int, text string) func(point) *messages.Position {
+	theirs, ours := position.NewMapper(text, position.Dialect{Encoding: position.UTF8}), position.NewMapper(text, position.Dialect{})
 	return func(p point) *messages.Position {
-		place := &messages.Position{Line: ordinal(p.Line, a.origin), Character: ordinal(p.Character, a.origin)}
-		if theirs != nil {
-			// A point that the file on disk does not have is in unsaved text.
-			given := protocol.Position{Line: uint32(place.Line - 1), Character: uint32(place.Character - 1)}
-			if offset := theirs.Offset(given); theirs.Position(offset) == given {
-				return ours.Place(offset)
-			}
+		place := &messages.Position{Line: ordinal(p.Line, origin), Character: ordinal(p.Character, origin)}
+		// A point that the file on disk does not have is in unsaved text.
+		given := protocol.Position{Line: uint32(place.Line - 1), Character: uint32(place.Character - 1)}
+		if offset := theirs.Offset(given); theirs.Position(offset) == given {
+			return ours.Place(offset)
 		}
 		return place
 	}

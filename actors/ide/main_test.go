@@ -99,7 +99,7 @@ func newDesk(t *testing.T, tune ...func(*config.IDE)) *desk {
 	host := must(env.NewHost(d.path("cache"), zerolog.Nop()))
 	d.Service = NewService(Options{
 		Supervisor: d.sup, Config: &c, OffersChanged: func() {},
-		Files: func(context.Context, *messages.Caller) (Files, error) { return host, nil },
+		Files: FileServer{host}.Handle,
 		Distro: func(_ context.Context, name string) (paths.WSL, error) {
 			return paths.AutomountedWSL(name, "/mnt"), nil
 		},

@@ -4,20 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/internal/position"
-	"github.com/toolkeeper-dev/toolkeeper/internal/textfile"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
-
-// maxFileBytes is the largest file that is read, or sent to an IDE.
-const maxFileBytes = 8 << 20
-
-// Files is the file system that a session works on.
-type Files interface {
-	edit.Source
-	edit.Committer
-}
 
 func (h *Handler) open(ctx context.Context, caller *messages.Caller, request *messages.IdeOpenRequest) (*messages.IdeOpenResult, error) {
 	if request.GetLine() < 0 {
@@ -31,14 +20,11 @@ func (h *Handler) open(ctx context.Context, caller *messages.Caller, request *me
 	if err != nil {
 		return nil, err
 	}
-	files, err := h.service.options.Files(ctx, caller)
+	// For a missing file, Emacs would open a new buffer and report success.
+	file, err := h.read(ctx, caller, own, request.GetLine() > 0)
 	if err != nil {
 		return nil, err
-	}
-	// Emacs would open a new buffer, and report success.
-	if info, err := files.Stat(ctx, own); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() {
+	} else if !file.GetIsFile() {
 		return nil, messages.FSNotRegularFile.Errorf("%s is not a file; give the path of one", m.place.relative(own))
 	}
 
@@ -48,15 +34,11 @@ func (h *Handler) open(ctx context.Context, caller *messages.Caller, request *me
 		arguments = map[string]any{"file_paths": []string{m.spelt(own)}}
 	}
 	if line := request.GetLine(); line > 0 {
-		text, err := readText(ctx, files, own, result.GetPath())
+		start, err := position.NewMapper(file.GetText(), position.Dialect{}).Locate(&messages.Position{Line: line, Character: 1})
 		if err != nil {
 			return nil, err
 		}
-		start, err := position.NewMapper(text, position.Dialect{}).Locate(&messages.Position{Line: line, Character: 1})
-		if err != nil {
-			return nil, err
-		}
-		switch landmark := landmarkAt(text, start); {
+		switch landmark := landmarkAt(file.GetText(), start); {
 		case a.takes(tool, "startLine"):
 			arguments["startLine"], result.Line = int(line)+a.lineShift, line
 		case a.takes(tool, "startText") && landmark != "":
@@ -69,13 +51,8 @@ func (h *Handler) open(ctx context.Context, caller *messages.Caller, request *me
 	return result, err
 }
 
-func readText(ctx context.Context, files Files, path, name string) (string, error) {
-	raw, err := files.ReadFile(ctx, path, maxFileBytes)
-	if err != nil {
-		return "", err
-	}
-	file, err := textfile.Decode(name, raw)
-	return file.Text, err
+func (h *Handler) read(ctx context.Context, caller *messages.Caller, own string, wantText bool) (*messages.IdeReadResult, error) {
+	return messages.Expect[*messages.IdeReadResult](h.service.options.Files(ctx, caller, &messages.IdeReadRequest{Path: own, WantText: wantText}))
 }
 
 // landmarkAt returns the fewest lines from start that occur nowhere before it, or

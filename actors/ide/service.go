@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
@@ -22,8 +24,8 @@ const Kind = "ide"
 type Options struct {
 	Supervisor *supervisor.Supervisor
 	Config     *config.IDE
-	// Files returns the files that a session works on.
-	Files func(ctx context.Context, caller *messages.Caller) (Files, error)
+	// Files has a request answered by the FileServer of a session's machine.
+	Files func(ctx context.Context, caller *messages.Caller, request proto.Message) (proto.Message, error)
 	// Distro returns the translator of a distro that a session is in.
 	Distro func(ctx context.Context, name string) (paths.WSL, error)
 	// OffersChanged is called when a session's optional tools may have changed. It must not block.

@@ -98,7 +98,7 @@ func TestADiffMakesAFileAndHidesSecrets(t *testing.T) {
 
 func TestTheUserIsNotAskedAboutAHopelessDiff(t *testing.T) {
 	d := newDesk(t)
-	d.write(rig.Files{"w/sub/a.txt": "a\none\n", "w/top": "", "w/sub/binary": "\x00", "w/sub/.git/config": "", "outside": ""})
+	d.write(rig.Files{"w/sub/a.txt": "a\none\n", "w/top": "", "w/sub/dir/x": "", "w/sub/binary": "\x00", "w/sub/.git/config": "", "outside": ""})
 	d.check(os.Symlink(d.path("outside"), d.path("w/sub/link")))
 	ide, a := d.ide(fakeide.Neovim, "w"), d.agent("w/sub")
 	for arguments, want := range map[string]string{
@@ -106,10 +106,10 @@ func TestTheUserIsNotAskedAboutAHopelessDiff(t *testing.T) {
 		`{"file_path":"a.txt","new_text":"","old_text":"x"}`:  "FS_EDIT_NOT_FOUND",
 		`{"file_path":"a.txt","new_text":"","old_text":"\n"}`: "FS_AMBIGUOUS_EDIT",
 		`{"file_path":"binary","new_text":"x"}`:               "FS_NOT_TEXT",
-		`{"file_path":".git","new_text":"x"}`:                 "FS_NOT_REGULAR_FILE",
+		`{"file_path":"dir","new_text":"x"}`:                  "FS_NOT_REGULAR_FILE",
 		`{"file_path":".git/config","new_text":"x"}`:          "FS_SANDBOX_DENIED",
 		`{"file_path":"../top","new_text":"x"}`:               "FS_SANDBOX_DENIED",
-		`{"file_path":"link","new_text":"x"}`:                 "FS_SANDBOX_DENIED",
+		`{"file_path":"link","new_text":"","old_text":"x"}`:   "FS_SANDBOX_DENIED",
 	} {
 		d.expect(a.call("ide_diff", arguments), want)
 	}

@@ -3,7 +3,10 @@ package tree
 import (
 	"context"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/toolkeeper-dev/toolkeeper/actors/ide"
+	"github.com/toolkeeper-dev/toolkeeper/actors/scope"
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
@@ -34,7 +37,24 @@ func (s ideService) Reconfigure(_ context.Context, c *config.Config) error {
 	return nil
 }
 
-func (t *Tree) ideFiles(context.Context, *messages.Caller) (ide.Files, error) { return t.host, nil }
+func (t *Tree) ideFiles(ctx context.Context, caller *messages.Caller, request proto.Message) (proto.Message, error) {
+	if scope.IsRemote(caller) {
+		return t.onSite(ctx, caller, request)
+	}
+	return ide.FileServer{Files: t.host}.Handle(ctx, caller, request)
+}
+
+// ideFileService is how a site serves the IDE of its host. It is its own handler.
+type ideFileService struct{ ide.FileServer }
+
+func (t *Tree) ideSiteServices() []service {
+	return []service{ideFileService{ide.FileServer{Files: t.host}}}
+}
+
+func (s ideFileService) Open(*messages.Caller) handler                           { return s }
+func (ideFileService) Reconfigure(context.Context, *config.Config) error         { return nil }
+func (ideFileService) Offer(context.Context, *messages.Caller, *messages.Offers) {}
+func (ideFileService) Close()                                                    {}
 
 // IDEs returns what knows the user's IDEs.
 func (t *Tree) IDEs() *ide.Service {
@@ -47,11 +67,11 @@ func (t *Tree) IDEs() *ide.Service {
 }
 
 // IDEOf returns a workspace's view of the IDEs, for a host that needs it between
-// sessions. Unlike a session, it records no files and starts no scope. The
-// scope is as in Caller.
-func (t *Tree) IDEOf(ctx context.Context, workspace, scope string) (_ *ide.Handler, err error) {
-	caller := &messages.Caller{SessionId: "workspace " + scope + " " + workspace, Workspace: workspace, Scope: scope}
-	if err = t.placeInWSL(ctx, caller); err == nil && (caller.GetScope() == "" || caller.GetScope() == "local") {
+// sessions. Unlike a session, it records no files and starts no scope. In is
+// a scope, as in Caller.
+func (t *Tree) IDEOf(ctx context.Context, workspace, in string) (_ *ide.Handler, err error) {
+	caller := &messages.Caller{SessionId: "workspace " + in + " " + workspace, Workspace: workspace, Scope: in}
+	if err = t.placeInWSL(ctx, caller); err == nil && !scope.IsRemote(caller) {
 		caller.Workspace, err = t.folder(workspace)
 	}
 	return t.IDEs().Handler(caller), err
