@@ -37,7 +37,9 @@ var rustAnalyzer = &Profile{
 		}
 		settings := object{
 			// We start each check ourselves, so that none is cancelled by another.
-			"checkOnSave":  false,
+			"checkOnSave": false,
+			// Its workers send the pushes. Two could send a file's lists in the wrong order.
+			"numThreads":   1,
 			"cachePriming": object{"enable": false},
 			"files":        object{"watcher": "client"},
 			"workspace":    object{"symbol": object{"search": object{"kind": "all_symbols"}}},

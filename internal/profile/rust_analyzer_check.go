@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
@@ -80,7 +82,7 @@ func (r *rustStrategy) runCheck(ctx context.Context, check *cargoCheck) (again b
 		err = r.Await(ctx, func() bool { return !r.state().checking })
 	}
 	if err == nil {
-		err = r.Ping(ctx) // the last pushes and the status follow the end of the progress
+		err = r.awaitWorker(ctx) // the last pushes and the status follow the end of the progress
 	}
 	if err != nil {
 		return false, err
@@ -104,6 +106,12 @@ func (r *rustStrategy) runCheck(ctx context.Context, check *cargoCheck) (again b
 	}
 	check.trouble = r.cutShort(ctx, len(check.failed) > 0)
 	return check.trouble != "", nil
+}
+
+// awaitWorker returns once the server has sent the pushes that it had queued. Its
+// main loop would answer a ping ahead of them, so this asks for nothing of the worker.
+func (r *rustStrategy) awaitWorker(ctx context.Context) error {
+	return r.Request(ctx, protocol.MethodWorkspaceWillRenameFiles, object{"files": []object{}}, nil)
 }
 
 // cutShort reads the copy of cargo's output that the server keeps. The server
