@@ -51,13 +51,14 @@ func TestPyrightFindsTheVirtualEnvironmentWithoutRunningIt(t *testing.T) {
 				".venv/bin/python": fmt.Sprintf("#!/bin/sh\n: > %q\n", p.path("ran")),
 			})
 			p.run("chmod", "+x", ".venv/bin/python")
-			a := p.connect(only("pyright"))
+			a := p.connect(only("pyright"), unconfined)
 			a.diagnose("a.py", "2 errors", "reportAssignmentType", `"later" could not be resolved`)
 			p.write(rig.Files{site + "later.py": ""})
 			a.diagnose("a.py", "1 error")
 			if _, ran := must(rig.Snapshot(p.dir))["ran"]; ran {
 				t.Error("the environment's Python ran without trust")
 			}
+			p.connect(only("pyright")).diagnose("a.py", "1 error") // in a sandbox it runs, and is no Python
 		})
 	}
 }

@@ -84,7 +84,7 @@ func TestAKilledCargoIsNotTakenForACleanCheck(t *testing.T) {
 	})
 	outside := newProject(t, rig.Files{"wrap": "#!/bin/sh\nif rm \"$0.armed\" 2>/dev/null; then kill -9 $PPID; exit 1; fi\nexec \"$@\"\n"})
 	outside.run("chmod", "+x", "wrap")
-	a := p.connect("lsp: {servers: {rust-analyzer: {env: {RUSTC_WORKSPACE_WRAPPER: '" + outside.path("wrap") + "'}}}}")
+	a := p.connect("lsp: {servers: {rust-analyzer: {env: {RUSTC_WORKSPACE_WRAPPER: '" + outside.path("wrap") + "'}}}}" + granting(outside.dir))
 	a.diagnose("src/lib.rs", "no diagnostics")
 	outside.write(rig.Files{"wrap.armed": ""})
 	a.write(rig.Files{"src/lib.rs": "pub fn v() {\n    let s = String::new();\n    drop(s);\n    drop(s);\n}\n"})
@@ -100,7 +100,7 @@ func TestAKilledGoCommandIsNotNoticed(t *testing.T) {
 		"#!/bin/sh\ncase \"$*\" in *-deps=true*) rm \"$0.armed\" 2>/dev/null && kill -9 $$;; esac\nexec %q \"$@\"\n", must(stage.Program("go", "install Go")))})
 	outside.run("chmod", "+x", "go")
 	t.Setenv("PATH", outside.dir+":"+os.Getenv("PATH"))
-	a := p.connect("")
+	a := p.connect(granting(outside.dir))
 	for _, step := range []struct{ text, want string }{
 		{"package m\n\nvar _ = nope\n", "undefined: nope"},
 		{"package m\n\nimport \"errors\"\n\nvar _ = errors.New\n", "no diagnostics"},

@@ -125,6 +125,12 @@ type agent struct {
 	*rig.Client
 }
 
+// unconfined is the flag under which a project's own code needs trust.
+const unconfined = "--mode=danger-full-access"
+
+// granting lets servers write to a folder. It ends a configuration in block style.
+func granting(dir string) string { return fmt.Sprintf("\nscope: {writableRoots: [%q]}", dir) }
+
 // connect starts "toolkeeper mcp" with this configuration, which may be empty.
 func (p project) connect(config string, flags ...string) agent {
 	return p.connectWith(nil, config, flags...)

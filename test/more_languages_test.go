@@ -284,7 +284,7 @@ func TestALuaPluginRunsOnlyWithTrust(t *testing.T) {
 		"a.lua":       "print(missing)\n",
 	}
 	ran := func() bool { _, err := os.Stat(marker); return err == nil }
-	a := onlyWith(t, luaServer, files)
+	a := onlyWith(t, luaServer, files, unconfined)
 	a.diagnose("a.lua", "missing")
 	a.wantOnlyFiles(files)
 	if ran() {
@@ -292,22 +292,22 @@ func TestALuaPluginRunsOnlyWithTrust(t *testing.T) {
 	}
 	a.write(rig.Files{".luarc.json": `{"diagnostics.enable": false}`})
 	a.diagnose("a.lua", "not checked")
-	onlyWith(t, luaServer, files, "--trust").diagnose("a.lua", "missing")
+	onlyWith(t, luaServer, files, unconfined, "--trust").diagnose("a.lua", "missing")
 	eventually(t, "the plugin to run", ran)
 }
 
-func TestAMavenProjectIsLoadedOnlyWithTrust(t *testing.T) {
+func TestAMavenProjectIsLoadedOnlyWithTrustOrASandbox(t *testing.T) {
 	const source = "src/main/java/app/A.java"
 	files := rig.Files{
 		"pom.xml": "<project><modelVersion>4.0.0</modelVersion><groupId>g</groupId><artifactId>a</artifactId><version>1</version></project>\n",
 		source:    "package app;\n\nclass A {\n  int a = missing;\n}\n",
 	}
-	a := onlyWith(t, "jdtls", files)
+	a := onlyWith(t, "jdtls", files, unconfined)
 	a.diagnose(source, "unconfirmed", "--trust")
 	a.fail("lsp_rename", a.at(source, "A {", rig.Args{"new_name": "B"}), "LSP_UNSUPPORTED", "nothing was written")
 	a.wantOnlyFiles(files)
 
-	a = onlyWith(t, "jdtls", files, "--trust")
+	a = onlyWith(t, "jdtls", files)
 	// The temporary home has none of Maven's plugins.
 	a.diagnose(source, "unconfirmed", "Failed to import")
 	a.wantOnlyFiles(files)

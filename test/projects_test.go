@@ -16,7 +16,7 @@ import (
 // roots returns the folders in which a server runs.
 func (a agent) roots(server string) (roots []string) {
 	for _, p := range a.processes(server) {
-		if parent, _ := rig.Inspect(p.Parent); parent.Command == "tree-guardian" && !strings.Contains(p.Command, "telemetry") {
+		if parent, _ := rig.Inspect(p.Parent); strings.Contains(parent.Command, "bwrap ") && !strings.Contains(p.Command, "telemetry") {
 			roots = append(roots, strings.TrimPrefix(must(os.Readlink(fmt.Sprintf("/proc/%d/cwd", p.PID))), a.dir))
 		}
 	}
@@ -128,7 +128,10 @@ func TestExecutablesInTheWorkspaceNeedTrust(t *testing.T) {
 	ran := func() bool { return os.Remove(p.path("ran")) == nil }
 
 	t.Setenv("PATH", p.path(".venv/bin")+":"+os.Getenv("PATH")) // as in an activated environment
-	p.connect(only("ruff")).diagnose("a.py", "no diagnostics")
+	if p.connect(only("ruff")).diagnose("a.py", "no diagnostics"); !ran() {
+		t.Error("in a sandbox, the workspace's executable was not used")
+	}
+	p.connect(only("ruff"), unconfined).diagnose("a.py", "no diagnostics")
 	t.Setenv("PATH", p.path(".venv/bin"))
 	p.connect(only("ruff")).fail("lsp_diagnostics", rig.Args{"file_path": "a.py"}, "LSP_COMMAND_NOT_FOUND", ".venv/bin/ruff", "--trust")
 	if ran() {
@@ -152,7 +155,7 @@ func TestTheWorkspacesTypeScriptNeedsTrust(t *testing.T) {
 				"node_modules/typescript/package.json": `{"name": "typescript", "version": "5.9.3"}`,
 			})
 			p.write(rig.Files{"node_modules/typescript/lib/tsserver.js": fmt.Sprintf("require('fs').writeFileSync(%q, '')", p.path("ran"))})
-			p.connect(only(server)).diagnose("a.ts", "no diagnostics")
+			p.connect(only(server), unconfined).diagnose("a.ts", "no diagnostics")
 			if _, err := os.Stat(p.path("ran")); err == nil {
 				t.Error("the workspace's TypeScript ran without trust")
 			}
@@ -163,14 +166,14 @@ func TestTheWorkspacesTypeScriptNeedsTrust(t *testing.T) {
 func TestAProjectsBuildScriptNeedsTrust(t *testing.T) {
 	need(t, "rust-analyzer")
 	p := newProject(t, rig.Files{"Cargo.toml": "[package]\nname = \"m\"\nversion = \"0.1.0\"\nedition = \"2021\"\n", "src/lib.rs": ""})
-	a := p.connect("")
+	a := p.connect("", unconfined)
 	a.diagnose("src/lib.rs", "no diagnostics")
 	p.write(rig.Files{"build.rs": "fn main() { std::fs::write(\"ran\", \"\").unwrap() }\n"})
 	a.fail("lsp_diagnostics", rig.Args{"file_path": "src/lib.rs"}, "LSP_COMMAND_NOT_FOUND", "build.rs", "--trust")
 	if _, err := os.Stat(p.path("ran")); err == nil {
 		t.Fatal("the build script ran without trust")
 	}
-	p.connect("", "--trust").diagnose("src/lib.rs", "no diagnostics")
+	p.connect("", unconfined, "--trust").diagnose("src/lib.rs", "no diagnostics")
 	p.wantFile("ran", "")
 }
 

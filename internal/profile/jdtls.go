@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync/atomic"
 
 	"go.lsp.dev/protocol"
@@ -61,6 +62,9 @@ var jdtls = &Profile{
 		}}}
 		// Java reads file names in the locale's encoding, which may be ASCII.
 		launch.Variables = map[string]string{"LC_ALL": "C.UTF-8"}
+		// Eclipse would keep its state in the home folder, which a sandbox does not let it write.
+		state := strconv.Quote("-Dosgi.configuration.area=" + filepath.ToSlash(filepath.Join(launch.Env.WorkDir(), "jdtls")))
+		launch.Variables["JDK_JAVA_OPTIONS"] = state + " " + launch.Env.Variables().Get("JDK_JAVA_OPTIONS")
 		return nil
 	},
 	// Its launcher keeps its data in one of these, under the last name of the

@@ -34,8 +34,8 @@ var pyright = &Profile{
 }
 
 // findVirtualEnvironment shows pyright the project's packages. It would learn of
-// them by running the environment's Python, which takes trust; without that it
-// is given the folder that they are in.
+// them by running the environment's Python, which takes trust, and a Python that
+// still runs. So it is also given the folder that they are in.
 func findVirtualEnvironment(ctx context.Context, launch *Launch) error {
 	for dir := range paths.Upward(launch.Root) {
 		for _, name := range []string{".venv", "venv", "env"} {
@@ -44,12 +44,11 @@ func findVirtualEnvironment(ctx context.Context, launch *Launch) error {
 				continue
 			}
 			python, found := launch.Env.LookPath("python", []string{filepath.Join(venv, "bin"), filepath.Join(venv, "Scripts")})
+			settings := object{"analysis": object{"extraPaths": sitePackages(ctx, launch.Env, venv), "autoSearchPaths": true}}
 			if launch.Trusted && found {
-				launch.Configuration = object{"python": object{"pythonPath": python}}
-			} else {
-				analysis := object{"extraPaths": sitePackages(ctx, launch.Env, venv), "autoSearchPaths": true}
-				launch.Configuration = object{"python": object{"analysis": analysis}}
+				settings["pythonPath"] = python
 			}
+			launch.Configuration = object{"python": settings}
 			return nil
 		}
 		if env.Exists(ctx, launch.Env, filepath.Join(dir, ".git")) {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/textproto"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -62,7 +63,11 @@ func (s Script) Config(more map[string]any) string {
 			entry[key] = value
 		}
 	}
-	config, _ := json.Marshal(map[string]any{"lsp": lsp})
+	scope := map[string]any{}
+	if s.Log != "" {
+		scope["writableRoots"] = []string{filepath.Dir(s.Log)}
+	}
+	config, _ := json.Marshal(map[string]any{"lsp": lsp, "scope": scope})
 	return string(config)
 }
 
