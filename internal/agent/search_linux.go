@@ -108,7 +108,7 @@ func (c *cell) candidates(ctx context.Context, pattern string, files []string) [
 	if !found || len(files) < 2 {
 		return files
 	}
-	argv := []string{rg, "--no-config", "--files-with-matches", "--null", "--text", "--crlf", "--no-messages", "--regexp", pattern}
+	argv := []string{rg, "--no-config", "--files-with-matches", "--null", "--text", "--crlf", "--encoding=utf-8", "--no-messages", "--regexp", pattern}
 	stdio, err := openStdio(&messages.ShellRunRequest{})
 	if err != nil {
 		return files

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
@@ -168,6 +169,7 @@ func (s staging) discard() {
 // swap looks at the file that it displaced, and puts it back if another writer got
 // in after the last look. So no check races with the rename.
 func (c *cell) swap(staged, target string, old fs.FileInfo) error {
+	defer lockFolder(filepath.Dir(target))()
 	if now, err := os.Stat(target); err != nil || version(now) != version(old) {
 		return c.stale(target)
 	}
@@ -184,6 +186,27 @@ func (c *cell) swap(staged, target string, old fs.FileInfo) error {
 		return nil
 	}
 	return errors.Join(exchange(), c.stale(target))
+}
+
+// lockPatience gives up on a lock that some other program holds for its own ends.
+const lockPatience = 5 * time.Second
+
+// lockFolder keeps another agent from building on a file that swap is about to take back.
+func lockFolder(path string) (unlock func()) {
+	locked, released := make(chan struct{}), make(chan struct{})
+	go func() {
+		if folder, err := os.Open(path); err == nil {
+			defer folder.Close()
+			_ = unix.Flock(int(folder.Fd()), unix.LOCK_EX) // not every file system has locks
+		}
+		close(locked)
+		<-released
+	}()
+	select {
+	case <-locked:
+	case <-time.After(lockPatience):
+	}
+	return func() { close(released) }
 }
 
 func (c *cell) edit(ctx context.Context, path string, request *messages.FsEditRequest) (*messages.FsWriteResult, error) {

@@ -129,12 +129,12 @@ func (l *Login) capture(flags ...string) (env.Variables, error) {
 	if err != nil {
 		return nil, fmt.Errorf("could not be run (%w)", err)
 	}
-	defer shell.Close()
 	shell.Stdin().Close()
 	limit, cancel := context.WithTimeout(context.Background(), captureTimeout)
 	defer cancel()
 	defer context.AfterFunc(limit, shell.Kill)()
 	out, _ := io.ReadAll(io.LimitReader(shell.Stdout(), maxCaptureBytes)) // what came is judged below
+	shell.Close()
 	parts := bytes.Split(out, []byte(fence))
 	switch {
 	case len(parts) >= 3 && len(parts[1]) > 0:

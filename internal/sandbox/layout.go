@@ -41,11 +41,12 @@ type layout struct {
 	openSockets []string
 	// closed has the grant that would show each hidden path.
 	closed map[string]string
-	roots  []string
+	// roots are writable, and untrusted are so in some mode.
+	roots, untrusted []string
 }
 
 func (p Policy) layout(cache string, programs ...string) (*layout, error) {
-	l := &layout{mounts: map[string]mount{"/": {access: readable}}, guards: map[string]access{}, closed: map[string]string{}}
+	l := &layout{mounts: map[string]mount{"/": {access: readable}}, guards: map[string]access{}, closed: map[string]string{}, untrusted: p.Untrusted()}
 	var err error
 	if l.roots, err = p.WritableRoots(); err != nil {
 		return nil, err

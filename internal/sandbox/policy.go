@@ -96,6 +96,16 @@ func (p Policy) WritableRoots() ([]string, error) {
 	return roots, nil
 }
 
+// Untrusted returns the folders from which no program of the sandbox's own may
+// come, since a session in some mode can write them.
+func (p Policy) Untrusted() []string {
+	folders := []string{p.Workspace}
+	for _, root := range p.Scope.WritableRoots {
+		folders = append(folders, resolved(ExpandHome(root)))
+	}
+	return folders
+}
+
 // ExpandHome replaces a leading ~ with this user's home folder, whose links are resolved.
 func ExpandHome(path string) string {
 	if path != "~" && !strings.HasPrefix(path, "~/") {

@@ -62,12 +62,13 @@ func (p *Process) Close() {
 func (p *Process) Check() (notes []string, err error) { return p.seal.check() }
 
 // Probe returns SANDBOX_UNAVAILABLE, with the remedy, unless a sandbox can be made here.
-func Probe(ctx context.Context) error {
+// No program is taken from the writable folders.
+func Probe(ctx context.Context, writable ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return unavailable(err)
 	}
-	l := &layout{mounts: map[string]mount{"/": {access: readable}}}
+	l := &layout{mounts: map[string]mount{"/": {access: readable}}, untrusted: writable}
 	p, err := Policy{Config: config.Default(), Server: true}.start(ctx, l, self, proc.Spec{})
 	if err == nil {
 		p.Process.Close()

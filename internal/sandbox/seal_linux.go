@@ -185,7 +185,7 @@ const mountTimeout = 20 * time.Second
 // has threads, which keep it from entering a user namespace itself.
 func (s *seal) mount(path string) error {
 	l, pid := s.process.layout, strconv.Itoa(s.process.pid)
-	nsenter, hasEnter := findProgram("nsenter", l.roots)
+	nsenter, hasEnter := findProgram("nsenter", l.untrusted)
 	if !hasEnter {
 		return errors.New("nsenter, of util-linux, is not installed")
 	}

@@ -19,7 +19,7 @@ import (
 // Start runs a program under a policy. It returns once the confinement is in
 // force; ctx bounds only that wait.
 func Start(ctx context.Context, p Policy, spec proc.Spec) (*Process, error) {
-	if _, err := findBubblewrap(p.Workspace); err != nil {
+	if _, err := findBubblewrap(p.Untrusted()...); err != nil {
 		return nil, err
 	}
 	self, err := os.Executable()
@@ -66,7 +66,7 @@ var shapes = []shape{{ownProcesses: true}, {ownProcesses: true, ownUsers: true},
 var firstShape atomic.Int32
 
 func (p Policy) start(ctx context.Context, l *layout, self string, spec proc.Spec) (*Process, error) {
-	bwrap, err := findBubblewrap(l.roots...)
+	bwrap, err := findBubblewrap(l.untrusted...)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type attempt struct {
 // counts and limits: the tree dies with its owner either way.
 func (p Policy) withUnit(l *layout, spec proc.Spec) []attempt {
 	bare := attempt{spec: spec}
-	run, found := findProgram("systemd-run", l.roots)
+	run, found := findProgram("systemd-run", l.untrusted)
 	// Newer versions expand variables in the command.
 	if p.Server || !HasUserManager() || !found || strings.Contains(strings.Join(spec.Args, ""), "$") {
 		return []attempt{bare}

@@ -56,7 +56,7 @@ func (s *serverPlaces) narrow(ctx context.Context, caller *messages.Caller) (err
 			continue
 		}
 		// Where nothing confines, every mode has the same servers.
-		if place.Confinement != "" || s.config.Scope.Sandbox && (s.tree.confiner.Load() != nil || s.tree.probe(ctx) == nil) {
+		if place.Confinement != "" || s.config.Scope.Sandbox && (s.tree.confiner.Load() != nil || s.tree.probe(ctx, sandbox.Policy{Config: s.config, Workspace: caller.GetWorkspace()}) == nil) {
 			err = errors.Join(err, s.tree.lsp.Vacate(context.WithoutCancel(ctx), caller.GetWorkspace(), place.Confinement))
 		}
 		delete(s.places, mode)
@@ -68,7 +68,7 @@ func (t *Tree) settleServers(ctx context.Context, policy sandbox.Policy, caller 
 	if !policy.Confines() {
 		return lsp.Place{Env: t.host}, nil
 	}
-	switch err := t.probe(ctx); {
+	switch err := t.probe(ctx, policy); {
 	case err == nil:
 		confined, err := t.host.Confine(policy)
 		return lsp.Place{Env: confined, Confinement: policy.Mode.Label() + " " + sandbox.Edition(policy.Config)}, err
@@ -86,11 +86,11 @@ func (t *Tree) settleServers(ctx context.Context, policy sandbox.Policy, caller 
 }
 
 // probe remembers only success, so that installing bubblewrap takes effect.
-func (t *Tree) probe(ctx context.Context) error {
+func (t *Tree) probe(ctx context.Context, policy sandbox.Policy) error {
 	if t.sandboxed.Load() {
 		return nil
 	}
-	err := sandbox.Probe(ctx)
+	err := sandbox.Probe(ctx, policy.Untrusted()...)
 	t.sandboxed.Store(err == nil)
 	return err
 }
