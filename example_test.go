@@ -43,5 +43,6 @@ func Example() {
 	// lsp_navigate
 	// lsp_hover
 	// lsp_move_file
+	// ide_context
 	// FS_NOT_FOUND
 }

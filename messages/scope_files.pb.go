@@ -705,7 +705,9 @@ type FsWriteResult struct {
 	// Its text before, if that was wanted and could be kept.
 	Before *string `protobuf:"bytes,6,opt,name=before" json:"before,omitempty"`
 	// Its text after an edit, if that was wanted.
-	After         *string `protobuf:"bytes,7,opt,name=after" json:"after,omitempty"`
+	After *string `protobuf:"bytes,7,opt,name=after" json:"after,omitempty"`
+	// Absent unless the user's IDE holds unsaved changes to it.
+	Unsaved       *Unsaved `protobuf:"bytes,8,opt,name=unsaved" json:"unsaved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -787,6 +789,13 @@ func (x *FsWriteResult) GetAfter() string {
 		return *x.After
 	}
 	return ""
+}
+
+func (x *FsWriteResult) GetUnsaved() *Unsaved {
+	if x != nil {
+		return x.Unsaved
+	}
+	return nil
 }
 
 // FsMoveRequest is answered by Done. It replaces nothing.
@@ -1473,7 +1482,7 @@ var File_toolkeeper_v1_scope_files_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_scope_files_proto_rawDesc = "" +
 	"\n" +
-	"\x1ftoolkeeper/v1/scope_files.proto\x12\rtoolkeeper.v1\x1a\x19google/protobuf/any.proto\"\xcd\x01\n" +
+	"\x1ftoolkeeper/v1/scope_files.proto\x12\rtoolkeeper.v1\x1a\x19google/protobuf/any.proto\x1a\x1ftoolkeeper/v1/edit_result.proto\"\xcd\x01\n" +
 	"\bFileInfo\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x12\n" +
@@ -1526,7 +1535,7 @@ const file_toolkeeper_v1_scope_files_proto_rawDesc = "" +
 	"\n" +
 	"if_version\x18\x05 \x01(\tR\tifVersion\x12\x1d\n" +
 	"\n" +
-	"want_texts\x18\x06 \x01(\bR\twantTexts\"\xc3\x01\n" +
+	"want_texts\x18\x06 \x01(\bR\twantTexts\"\xf5\x01\n" +
 	"\rFsWriteResult\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -1534,7 +1543,8 @@ const file_toolkeeper_v1_scope_files_proto_rawDesc = "" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x1a\n" +
 	"\breplaced\x18\x05 \x01(\x05R\breplaced\x12\x1d\n" +
 	"\x06before\x18\x06 \x01(\tB\x05\xaa\x01\x02\b\x01R\x06before\x12\x1b\n" +
-	"\x05after\x18\a \x01(\tB\x05\xaa\x01\x02\b\x01R\x05after\"]\n" +
+	"\x05after\x18\a \x01(\tB\x05\xaa\x01\x02\b\x01R\x05after\x120\n" +
+	"\aunsaved\x18\b \x01(\v2\x16.toolkeeper.v1.UnsavedR\aunsaved\"]\n" +
 	"\rFsMoveRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
 	"\bnew_path\x18\x02 \x01(\tR\anewPath\x12\x1d\n" +
@@ -1613,19 +1623,21 @@ var file_toolkeeper_v1_scope_files_proto_goTypes = []any{
 	(*Match)(nil),               // 19: toolkeeper.v1.Match
 	(*FsWatchRequest)(nil),      // 20: toolkeeper.v1.FsWatchRequest
 	(*FsChanges)(nil),           // 21: toolkeeper.v1.FsChanges
-	(*anypb.Any)(nil),           // 22: google.protobuf.Any
+	(*Unsaved)(nil),             // 22: toolkeeper.v1.Unsaved
+	(*anypb.Any)(nil),           // 23: google.protobuf.Any
 }
 var file_toolkeeper_v1_scope_files_proto_depIdxs = []int32{
 	0,  // 0: toolkeeper.v1.FsStatResult.info:type_name -> toolkeeper.v1.FileInfo
 	0,  // 1: toolkeeper.v1.FsListResult.entries:type_name -> toolkeeper.v1.FileInfo
-	22, // 2: toolkeeper.v1.FsBatchRequest.requests:type_name -> google.protobuf.Any
-	22, // 3: toolkeeper.v1.FsBatchResult.outcomes:type_name -> google.protobuf.Any
-	19, // 4: toolkeeper.v1.FsGrepResult.matches:type_name -> toolkeeper.v1.Match
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	22, // 2: toolkeeper.v1.FsWriteResult.unsaved:type_name -> toolkeeper.v1.Unsaved
+	23, // 3: toolkeeper.v1.FsBatchRequest.requests:type_name -> google.protobuf.Any
+	23, // 4: toolkeeper.v1.FsBatchResult.outcomes:type_name -> google.protobuf.Any
+	19, // 5: toolkeeper.v1.FsGrepResult.matches:type_name -> toolkeeper.v1.Match
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_scope_files_proto_init() }
@@ -1633,6 +1645,7 @@ func file_toolkeeper_v1_scope_files_proto_init() {
 	if File_toolkeeper_v1_scope_files_proto != nil {
 		return
 	}
+	file_toolkeeper_v1_edit_result_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -167,7 +167,7 @@ func TestTheToolsTakeUnderEightKilobytesOfContext(t *testing.T) {
 		size += len(tool.Name) + len(tool.Description) + len(tool.InputSchema)
 	}
 	t.Log(size, "bytes")
-	if len(tools) != 8 || size >= 8000 {
+	if len(tools) != 9 || size >= 8000 {
 		t.Errorf("%d tools take %d bytes", len(tools), size)
 	}
 }

@@ -11,6 +11,9 @@ import (
 
 // Annotate warns in an edit's result of the files that the IDE holds unsaved changes to.
 func (h *Handler) Annotate(ctx context.Context, _ *messages.Caller, result proto.Message) {
+	if written, isWrite := result.(*messages.FsWriteResult); isWrite {
+		written.Unsaved = h.Unsaved(ctx, written.GetPath())
+	}
 	edited, isEdit := result.(interface{ GetEdit() *messages.EditResult })
 	if !isEdit || len(edited.GetEdit().GetFiles()) == 0 {
 		return

@@ -76,7 +76,7 @@ func (f *ideFeature) announce(ctx context.Context, under *setup, a *messages.Ann
 	if !works {
 		return
 	}
-	a.Tools = append(a.Tools, under.toolOffers("ide_", &messages.Offers{Tools: append(offers.GetTools(), "ide_context")})...)
+	a.Tools = append(a.Tools, under.toolOffers("ide_", offers)...)
 	packed, _ := anypb.New(&messages.IdeAnnouncement{ // it holds nothing that can fail to encode
 		TimeoutMs:     uint32((budget + hookMargin).Milliseconds()),
 		OptionalTools: offers.GetTools(),

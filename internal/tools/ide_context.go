@@ -23,8 +23,7 @@ func ideContext() *tool {
 				`Call it when they say "this", "here" or "the selection".`,
 			ReadOnly: true,
 		},
-		optional: true,
-		request:  (*messages.IdeContextRequest)(nil),
+		request: (*messages.IdeContextRequest)(nil),
 		present: func(_, message proto.Message, _ *config.LSP) view {
 			result := message.(*messages.IdeContextResult)
 			return wholeView{result, func(p *page) {

@@ -142,6 +142,9 @@ func presentWrite(_, message proto.Message, _ *config.LSP) view {
 	return boundedView{result, func(p *page) {
 		p.put(Good, verb)
 		p.line(Plain, shownPath(result.GetPath()), ": ", extent, ", version ", result.GetVersion())
+		if unsaved := result.GetUnsaved(); unsaved != nil {
+			p.line(Warning, UnsavedText(unsaved))
+		}
 	}}
 }
 

@@ -23,14 +23,7 @@ func (t *Tree) ideServices() []service {
 	})}}
 }
 
-func (s ideService) Open(caller *messages.Caller) handler { return ideHandler{s.Handler(caller)} }
-
-type ideHandler struct{ *ide.Handler }
-
-func (h ideHandler) Offer(ctx context.Context, caller *messages.Caller, offers *messages.Offers) {
-	offers.Tools = append(offers.Tools, "ide_context")
-	h.Handler.Offer(ctx, caller, offers)
-}
+func (s ideService) Open(caller *messages.Caller) handler { return s.Handler(caller) }
 
 func (s ideService) Reconfigure(_ context.Context, c *config.Config) error {
 	s.Service.Reconfigure(&c.IDE)

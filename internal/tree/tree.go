@@ -67,9 +67,10 @@ func New(options Options) (*Tree, error) {
 	t := &Tree{host: host, supervisor: sup, lsp: lsp.NewService(sup, host, table, &options.Config.LSP)}
 	t.config.Store(options.Config)
 	t.scopes = scope.NewService(sup, options.Config, host.CacheDir(), target)
-	t.services = t.doctorServices()
-	if t.site = options.Site; !t.site {
-		t.services = slices.Concat(t.ideServices(), t.appServices(), t.services)
+	if t.site = options.Site; t.site {
+		t.services = slices.Concat(t.ideSiteServices(), t.doctorServices())
+	} else {
+		t.services = slices.Concat(t.ideServices(), t.appServices(), t.doctorServices())
 	}
 	return t, nil
 }

@@ -65,6 +65,8 @@ func Enter() (*Rig, error) {
 		"PATH":                 r.path(),
 		"TOOLKEEPER_CACHE_DIR": cache,
 		"TOOLKEEPER_CONFIG":    "",
+		"CLAUDE_CONFIG_DIR":    "", // with these two, a test would find the developer's own IDE
+		"WSL_DISTRO_NAME":      "",
 		"GOPATH":               goPath,
 		"GOCACHE":              goCache,
 		"GOPLSCACHE":           filepath.Join(dev, "gopls-cache"),
