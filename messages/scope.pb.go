@@ -927,7 +927,9 @@ type ScopeInfo struct {
 	// With its links resolved.
 	Workspace string `protobuf:"bytes,5,opt,name=workspace" json:"workspace,omitempty"`
 	// The systemd unit that holds it, if one does.
-	Unit          string `protobuf:"bytes,6,opt,name=unit" json:"unit,omitempty"`
+	Unit string `protobuf:"bytes,6,opt,name=unit" json:"unit,omitempty"`
+	// The toolkeeper program, as its commands can run it.
+	Program       string `protobuf:"bytes,7,opt,name=program" json:"program,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1004,6 +1006,13 @@ func (x *ScopeInfo) GetUnit() string {
 	return ""
 }
 
+func (x *ScopeInfo) GetProgram() string {
+	if x != nil {
+		return x.Program
+	}
+	return ""
+}
+
 var File_toolkeeper_v1_scope_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_scope_proto_rawDesc = "" +
@@ -1074,14 +1083,15 @@ const file_toolkeeper_v1_scope_proto_rawDesc = "" +
 	"\x03pid\x18\x03 \x01(\x05R\x03pid\x12\x18\n" +
 	"\aprocess\x18\x04 \x01(\tR\aprocess\x12\x10\n" +
 	"\x03url\x18\x05 \x01(\tR\x03url\"\x12\n" +
-	"\x10ScopeInfoRequest\"\x9d\x01\n" +
+	"\x10ScopeInfoRequest\"\xb7\x01\n" +
 	"\tScopeInfo\x12 \n" +
 	"\venforcement\x18\x01 \x01(\tR\venforcement\x12\x12\n" +
 	"\x04gaps\x18\x02 \x03(\tR\x04gaps\x12\x14\n" +
 	"\x05shell\x18\x03 \x01(\tR\x05shell\x12\x12\n" +
 	"\x04home\x18\x04 \x01(\tR\x04home\x12\x1c\n" +
 	"\tworkspace\x18\x05 \x01(\tR\tworkspace\x12\x12\n" +
-	"\x04unit\x18\x06 \x01(\tR\x04unitB6Z-github.com/toolkeeper-dev/toolkeeper/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x04unit\x18\x06 \x01(\tR\x04unit\x12\x18\n" +
+	"\aprogram\x18\a \x01(\tR\aprogramB6Z-github.com/toolkeeper-dev/toolkeeper/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_toolkeeper_v1_scope_proto_rawDescOnce sync.Once

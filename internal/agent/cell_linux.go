@@ -98,7 +98,8 @@ func (c *cell) configure(setup *messages.CellSetup) (*messages.ScopeInfo, error)
 	// Files work without a shell, so only commands fail.
 	c.login.Shell, c.shellErr = loginenv.Shell(c.settings.Shell)
 	c.login.Base = os.Environ()
-	return &messages.ScopeInfo{Shell: c.login.Shell, Home: c.login.Base.Home(), Workspace: setup.GetWorkspace()}, nil
+	program, _ := os.Executable() // empty if it is not known
+	return &messages.ScopeInfo{Shell: c.login.Shell, Home: c.login.Base.Home(), Workspace: setup.GetWorkspace(), Program: program}, nil
 }
 
 // locate returns the absolute path that a request names. It is not cleaned, since
