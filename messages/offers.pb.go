@@ -62,7 +62,9 @@ func (*OffersRequest) Descriptor() ([]byte, []int) {
 type Offers struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The catalog's optional tools, by name.
-	Tools         []string `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	Tools []string `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	// The App servers, in the order of the configuration.
+	Apps          []*AppServer `protobuf:"bytes,2,rep,name=apps,proto3" json:"apps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -104,14 +106,22 @@ func (x *Offers) GetTools() []string {
 	return nil
 }
 
+func (x *Offers) GetApps() []*AppServer {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
 var File_toolkeeper_v1_offers_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_offers_proto_rawDesc = "" +
 	"\n" +
-	"\x1atoolkeeper/v1/offers.proto\x12\rtoolkeeper.v1\"\x0f\n" +
-	"\rOffersRequest\"\x1e\n" +
+	"\x1atoolkeeper/v1/offers.proto\x12\rtoolkeeper.v1\x1a\x18toolkeeper/v1/apps.proto\"\x0f\n" +
+	"\rOffersRequest\"L\n" +
 	"\x06Offers\x12\x14\n" +
-	"\x05tools\x18\x01 \x03(\tR\x05toolsB/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
+	"\x05tools\x18\x01 \x03(\tR\x05tools\x12,\n" +
+	"\x04apps\x18\x02 \x03(\v2\x18.toolkeeper.v1.AppServerR\x04appsB/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
 
 var (
 	file_toolkeeper_v1_offers_proto_rawDescOnce sync.Once
@@ -129,13 +139,15 @@ var file_toolkeeper_v1_offers_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_toolkeeper_v1_offers_proto_goTypes = []any{
 	(*OffersRequest)(nil), // 0: toolkeeper.v1.OffersRequest
 	(*Offers)(nil),        // 1: toolkeeper.v1.Offers
+	(*AppServer)(nil),     // 2: toolkeeper.v1.AppServer
 }
 var file_toolkeeper_v1_offers_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	2, // 0: toolkeeper.v1.Offers.apps:type_name -> toolkeeper.v1.AppServer
+	1, // [1:1] is the sub-list for method output_type
+	1, // [1:1] is the sub-list for method input_type
+	1, // [1:1] is the sub-list for extension type_name
+	1, // [1:1] is the sub-list for extension extendee
+	0, // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_offers_proto_init() }
@@ -143,6 +155,7 @@ func file_toolkeeper_v1_offers_proto_init() {
 	if File_toolkeeper_v1_offers_proto != nil {
 		return
 	}
+	file_toolkeeper_v1_apps_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

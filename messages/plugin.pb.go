@@ -71,7 +71,9 @@ type ConfigureRequest struct {
 	// How many times the shim has had to start the binary again.
 	Respawns uint32 `protobuf:"varint,3,opt,name=respawns,proto3" json:"respawns,omitempty"`
 	// How the last process ended.
-	LastExit      string `protobuf:"bytes,4,opt,name=last_exit,json=lastExit,proto3" json:"last_exit,omitempty"`
+	LastExit string `protobuf:"bytes,4,opt,name=last_exit,json=lastExit,proto3" json:"last_exit,omitempty"`
+	// The folder that the harness was started in.
+	Cwd           string `protobuf:"bytes,5,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -130,6 +132,13 @@ func (x *ConfigureRequest) GetRespawns() uint32 {
 func (x *ConfigureRequest) GetLastExit() string {
 	if x != nil {
 		return x.LastExit
+	}
+	return ""
+}
+
+func (x *ConfigureRequest) GetCwd() string {
+	if x != nil {
+		return x.Cwd
 	}
 	return ""
 }
@@ -562,7 +571,11 @@ type ToolReply struct {
 	// The same for programs.
 	StructuredJson string `protobuf:"bytes,2,opt,name=structured_json,json=structuredJson,proto3" json:"structured_json,omitempty"`
 	// What was written, for the user's diff card.
-	Hunks         []*Hunk `protobuf:"bytes,3,rep,name=hunks,proto3" json:"hunks,omitempty"`
+	Hunks []*Hunk `protobuf:"bytes,3,rep,name=hunks,proto3" json:"hunks,omitempty"`
+	// Stored with the call for the page, and hidden from the model; empty for none.
+	MetaJson string `protobuf:"bytes,4,opt,name=meta_json,json=metaJson,proto3" json:"meta_json,omitempty"`
+	// Whether text reports a failure.
+	Failed        bool `protobuf:"varint,5,opt,name=failed,proto3" json:"failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -616,6 +629,20 @@ func (x *ToolReply) GetHunks() []*Hunk {
 		return x.Hunks
 	}
 	return nil
+}
+
+func (x *ToolReply) GetMetaJson() string {
+	if x != nil {
+		return x.MetaJson
+	}
+	return ""
+}
+
+func (x *ToolReply) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
 }
 
 // Hunk is a run of changed lines.
@@ -1216,12 +1243,13 @@ var File_toolkeeper_v1_plugin_proto protoreflect.FileDescriptor
 const file_toolkeeper_v1_plugin_proto_rawDesc = "" +
 	"\n" +
 	"\x1atoolkeeper/v1/plugin.proto\x12\rtoolkeeper.v1\x1a\x19google/protobuf/any.proto\"\x06\n" +
-	"\x04Done\"\xad\x01\n" +
+	"\x04Done\"\xbf\x01\n" +
 	"\x10ConfigureRequest\x12&\n" +
 	"\x04rows\x18\x01 \x03(\v2\x12.toolkeeper.v1.RowR\x04rows\x128\n" +
 	"\x0elast_in_effect\x18\x02 \x03(\v2\x12.toolkeeper.v1.RowR\flastInEffect\x12\x1a\n" +
 	"\brespawns\x18\x03 \x01(\rR\brespawns\x12\x1b\n" +
-	"\tlast_exit\x18\x04 \x01(\tR\blastExit\"6\n" +
+	"\tlast_exit\x18\x04 \x01(\tR\blastExit\x12\x10\n" +
+	"\x03cwd\x18\x05 \x01(\tR\x03cwd\"6\n" +
 	"\x03Row\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1f\n" +
 	"\vconfig_json\x18\x02 \x01(\tR\n" +
@@ -1252,11 +1280,13 @@ const file_toolkeeper_v1_plugin_proto_rawDesc = "" +
 	"\bToolCall\x127\n" +
 	"\asession\x18\x01 \x01(\v2\x1d.toolkeeper.v1.HarnessSessionR\asession\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12%\n" +
-	"\x0earguments_json\x18\x03 \x01(\tR\rargumentsJson\"s\n" +
+	"\x0earguments_json\x18\x03 \x01(\tR\rargumentsJson\"\xa8\x01\n" +
 	"\tToolReply\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12'\n" +
 	"\x0fstructured_json\x18\x02 \x01(\tR\x0estructuredJson\x12)\n" +
-	"\x05hunks\x18\x03 \x03(\v2\x13.toolkeeper.v1.HunkR\x05hunks\"b\n" +
+	"\x05hunks\x18\x03 \x03(\v2\x13.toolkeeper.v1.HunkR\x05hunks\x12\x1b\n" +
+	"\tmeta_json\x18\x04 \x01(\tR\bmetaJson\x12\x16\n" +
+	"\x06failed\x18\x05 \x01(\bR\x06failed\"b\n" +
 	"\x04Hunk\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
 	"\bold_text\x18\x02 \x01(\tH\x00R\aoldText\x88\x01\x01\x12\x19\n" +

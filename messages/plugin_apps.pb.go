@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
+	sync "sync"
 	unsafe "unsafe"
 )
 
@@ -20,19 +21,953 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Consent is how far a call of a destructive tool has got.
+type Consent int32
+
+const (
+	// The user has not been asked.
+	Consent_CONSENT_UNSPECIFIED Consent = 0
+	// The page has asked, after APP_APPROVAL_NEEDED, and the user agreed.
+	Consent_CONSENT_GIVEN Consent = 1
+)
+
+// Enum value maps for Consent.
+var (
+	Consent_name = map[int32]string{
+		0: "CONSENT_UNSPECIFIED",
+		1: "CONSENT_GIVEN",
+	}
+	Consent_value = map[string]int32{
+		"CONSENT_UNSPECIFIED": 0,
+		"CONSENT_GIVEN":       1,
+	}
+)
+
+func (x Consent) Enum() *Consent {
+	p := new(Consent)
+	*p = x
+	return p
+}
+
+func (x Consent) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Consent) Descriptor() protoreflect.EnumDescriptor {
+	return file_toolkeeper_v1_plugin_apps_proto_enumTypes[0].Descriptor()
+}
+
+func (Consent) Type() protoreflect.EnumType {
+	return &file_toolkeeper_v1_plugin_apps_proto_enumTypes[0]
+}
+
+func (x Consent) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Consent.Descriptor instead.
+func (Consent) EnumDescriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{0}
+}
+
+// AppsOffer is the Apps part of an Announcement.
+type AppsOffer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Sections of the system prompt.
+	Sections []*AppSection `protobuf:"bytes,1,rep,name=sections,proto3" json:"sections,omitempty"`
+	// What Views have told the model, by the harness's session id.
+	ViewContexts  map[string]string `protobuf:"bytes,2,rep,name=view_contexts,json=viewContexts,proto3" json:"view_contexts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppsOffer) Reset() {
+	*x = AppsOffer{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppsOffer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppsOffer) ProtoMessage() {}
+
+func (x *AppsOffer) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppsOffer.ProtoReflect.Descriptor instead.
+func (*AppsOffer) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *AppsOffer) GetSections() []*AppSection {
+	if x != nil {
+		return x.Sections
+	}
+	return nil
+}
+
+func (x *AppsOffer) GetViewContexts() map[string]string {
+	if x != nil {
+		return x.ViewContexts
+	}
+	return nil
+}
+
+// AppSection is text that is no template.
+type AppSection struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique among the sections.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// For the model.
+	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppSection) Reset() {
+	*x = AppSection{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppSection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppSection) ProtoMessage() {}
+
+func (x *AppSection) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppSection.ProtoReflect.Descriptor instead.
+func (*AppSection) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AppSection) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AppSection) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// AppApprovalRequest is a call from the binary, and is answered by an AppApproval.
+type AppApprovalRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The harness's session.
+	SessionId string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The public name of the tool that a View wants to call.
+	Tool string `protobuf:"bytes,2,opt,name=tool,proto3" json:"tool,omitempty"`
+	// For the user.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppApprovalRequest) Reset() {
+	*x = AppApprovalRequest{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppApprovalRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppApprovalRequest) ProtoMessage() {}
+
+func (x *AppApprovalRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppApprovalRequest.ProtoReflect.Descriptor instead.
+func (*AppApprovalRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AppApprovalRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *AppApprovalRequest) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *AppApprovalRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// AppApproval is what the harness made of a request.
+type AppApproval struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session's permission mode, in the harness's words.
+	Mode string `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
+	// In the harness's words; empty if it cannot ask now, as between turns.
+	Outcome       string `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppApproval) Reset() {
+	*x = AppApproval{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppApproval) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppApproval) ProtoMessage() {}
+
+func (x *AppApproval) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppApproval.ProtoReflect.Descriptor instead.
+func (*AppApproval) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *AppApproval) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *AppApproval) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+// AppSocketRequest is a page's first call, and is answered by an AppSocket.
+type AppSocketRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The page's origin, which alone may use the socket and frame the Views.
+	Origin        string `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppSocketRequest) Reset() {
+	*x = AppSocketRequest{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppSocketRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppSocketRequest) ProtoMessage() {}
+
+func (x *AppSocketRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppSocketRequest.ProtoReflect.Descriptor instead.
+func (*AppSocketRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *AppSocketRequest) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
+// AppSocket is a WebSocket that carries the wire. The calls below go over it.
+type AppSocket struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It holds a token.
+	Url           string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppSocket) Reset() {
+	*x = AppSocket{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppSocket) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppSocket) ProtoMessage() {}
+
+func (x *AppSocket) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppSocket.ProtoReflect.Descriptor instead.
+func (*AppSocket) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *AppSocket) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+// AppCatalog is a call to the page, at first and after each change. It is answered by Done.
+type AppCatalog struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tools that have a View.
+	Entries []*AppEntry `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	// What the user must be told.
+	Problems      []string `protobuf:"bytes,2,rep,name=problems,proto3" json:"problems,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppCatalog) Reset() {
+	*x = AppCatalog{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppCatalog) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppCatalog) ProtoMessage() {}
+
+func (x *AppCatalog) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppCatalog.ProtoReflect.Descriptor instead.
+func (*AppCatalog) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AppCatalog) GetEntries() []*AppEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *AppCatalog) GetProblems() []string {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+// AppEntry is a tool that has a View.
+type AppEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As the model calls it.
+	PublicName string `protobuf:"bytes,1,opt,name=public_name,json=publicName,proto3" json:"public_name,omitempty"`
+	// For people.
+	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// The serverName.
+	Server string `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
+	// Changes when the server's lists may have.
+	Revision uint32 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Its entry in tools/list.
+	DefinitionJson string `protobuf:"bytes,5,opt,name=definition_json,json=definitionJson,proto3" json:"definition_json,omitempty"`
+	// Whether it makes sense for the user to open it.
+	Opens         bool `protobuf:"varint,6,opt,name=opens,proto3" json:"opens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppEntry) Reset() {
+	*x = AppEntry{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppEntry) ProtoMessage() {}
+
+func (x *AppEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppEntry.ProtoReflect.Descriptor instead.
+func (*AppEntry) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AppEntry) GetPublicName() string {
+	if x != nil {
+		return x.PublicName
+	}
+	return ""
+}
+
+func (x *AppEntry) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *AppEntry) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *AppEntry) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *AppEntry) GetDefinitionJson() string {
+	if x != nil {
+		return x.DefinitionJson
+	}
+	return ""
+}
+
+func (x *AppEntry) GetOpens() bool {
+	if x != nil {
+		return x.Opens
+	}
+	return false
+}
+
+// OpenViewRequest is answered by an OpenedView.
+type OpenViewRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tool whose View it is.
+	PublicName string `protobuf:"bytes,1,opt,name=public_name,json=publicName,proto3" json:"public_name,omitempty"`
+	// The session that shows it.
+	SessionId string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Tells it from the session's other Views.
+	Instance      string `protobuf:"bytes,3,opt,name=instance,proto3" json:"instance,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenViewRequest) Reset() {
+	*x = OpenViewRequest{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenViewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenViewRequest) ProtoMessage() {}
+
+func (x *OpenViewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenViewRequest.ProtoReflect.Descriptor instead.
+func (*OpenViewRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *OpenViewRequest) GetPublicName() string {
+	if x != nil {
+		return x.PublicName
+	}
+	return ""
+}
+
+func (x *OpenViewRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *OpenViewRequest) GetInstance() string {
+	if x != nil {
+		return x.Instance
+	}
+	return ""
+}
+
+// OpenedView is a View that is ready to be framed.
+type OpenedView struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Stands for the View in later calls.
+	Token string `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// The sandbox proxy, for the outer frame.
+	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	// The outer frame's allow attribute.
+	Allow string `protobuf:"bytes,3,opt,name=allow,proto3" json:"allow,omitempty"`
+	// The resource's _meta.ui, with only the csp and permissions that are in force.
+	SettingsJson  string `protobuf:"bytes,4,opt,name=settings_json,json=settingsJson,proto3" json:"settings_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenedView) Reset() {
+	*x = OpenedView{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenedView) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenedView) ProtoMessage() {}
+
+func (x *OpenedView) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenedView.ProtoReflect.Descriptor instead.
+func (*OpenedView) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *OpenedView) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *OpenedView) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *OpenedView) GetAllow() string {
+	if x != nil {
+		return x.Allow
+	}
+	return ""
+}
+
+func (x *OpenedView) GetSettingsJson() string {
+	if x != nil {
+		return x.SettingsJson
+	}
+	return ""
+}
+
+// ViewRequest is what a View asks of its server, and is answered by a ViewReply.
+type ViewRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From OpenedView.
+	Token string `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// Such as "tools/call" or "ui/update-model-context".
+	Method string `protobuf:"bytes,2,opt,name=method,proto3" json:"method,omitempty"`
+	// As the View gave them.
+	ParamsJson string `protobuf:"bytes,3,opt,name=params_json,json=paramsJson,proto3" json:"params_json,omitempty"`
+	// Set by the page, never by the View.
+	Consent       Consent `protobuf:"varint,4,opt,name=consent,proto3,enum=toolkeeper.v1.Consent" json:"consent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ViewRequest) Reset() {
+	*x = ViewRequest{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ViewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ViewRequest) ProtoMessage() {}
+
+func (x *ViewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ViewRequest.ProtoReflect.Descriptor instead.
+func (*ViewRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ViewRequest) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *ViewRequest) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *ViewRequest) GetParamsJson() string {
+	if x != nil {
+		return x.ParamsJson
+	}
+	return ""
+}
+
+func (x *ViewRequest) GetConsent() Consent {
+	if x != nil {
+		return x.Consent
+	}
+	return Consent_CONSENT_UNSPECIFIED
+}
+
+// RunAppRequest calls a tool for the user, and is answered by a ViewReply.
+type RunAppRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A tool that has a View.
+	PublicName string `protobuf:"bytes,1,opt,name=public_name,json=publicName,proto3" json:"public_name,omitempty"`
+	// As the user typed them.
+	ArgumentsJson string `protobuf:"bytes,2,opt,name=arguments_json,json=argumentsJson,proto3" json:"arguments_json,omitempty"`
+	// As in ViewRequest.
+	Consent       Consent `protobuf:"varint,3,opt,name=consent,proto3,enum=toolkeeper.v1.Consent" json:"consent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunAppRequest) Reset() {
+	*x = RunAppRequest{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunAppRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunAppRequest) ProtoMessage() {}
+
+func (x *RunAppRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunAppRequest.ProtoReflect.Descriptor instead.
+func (*RunAppRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RunAppRequest) GetPublicName() string {
+	if x != nil {
+		return x.PublicName
+	}
+	return ""
+}
+
+func (x *RunAppRequest) GetArgumentsJson() string {
+	if x != nil {
+		return x.ArgumentsJson
+	}
+	return ""
+}
+
+func (x *RunAppRequest) GetConsent() Consent {
+	if x != nil {
+		return x.Consent
+	}
+	return Consent_CONSENT_UNSPECIFIED
+}
+
+// ViewReply is the result of an MCP request.
+type ViewReply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As the server gave it.
+	ResultJson    string `protobuf:"bytes,1,opt,name=result_json,json=resultJson,proto3" json:"result_json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ViewReply) Reset() {
+	*x = ViewReply{}
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ViewReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ViewReply) ProtoMessage() {}
+
+func (x *ViewReply) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_apps_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ViewReply.ProtoReflect.Descriptor instead.
+func (*ViewReply) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ViewReply) GetResultJson() string {
+	if x != nil {
+		return x.ResultJson
+	}
+	return ""
+}
+
 var File_toolkeeper_v1_plugin_apps_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_plugin_apps_proto_rawDesc = "" +
 	"\n" +
-	"\x1ftoolkeeper/v1/plugin_apps.proto\x12\rtoolkeeper.v1B/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
+	"\x1ftoolkeeper/v1/plugin_apps.proto\x12\rtoolkeeper.v1\"\xd4\x01\n" +
+	"\tAppsOffer\x125\n" +
+	"\bsections\x18\x01 \x03(\v2\x19.toolkeeper.v1.AppSectionR\bsections\x12O\n" +
+	"\rview_contexts\x18\x02 \x03(\v2*.toolkeeper.v1.AppsOffer.ViewContextsEntryR\fviewContexts\x1a?\n" +
+	"\x11ViewContextsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"4\n" +
+	"\n" +
+	"AppSection\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"_\n" +
+	"\x12AppApprovalRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n" +
+	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\";\n" +
+	"\vAppApproval\x12\x12\n" +
+	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x18\n" +
+	"\aoutcome\x18\x02 \x01(\tR\aoutcome\"*\n" +
+	"\x10AppSocketRequest\x12\x16\n" +
+	"\x06origin\x18\x01 \x01(\tR\x06origin\"\x1d\n" +
+	"\tAppSocket\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\"[\n" +
+	"\n" +
+	"AppCatalog\x121\n" +
+	"\aentries\x18\x01 \x03(\v2\x17.toolkeeper.v1.AppEntryR\aentries\x12\x1a\n" +
+	"\bproblems\x18\x02 \x03(\tR\bproblems\"\xb4\x01\n" +
+	"\bAppEntry\x12\x1f\n" +
+	"\vpublic_name\x18\x01 \x01(\tR\n" +
+	"publicName\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x16\n" +
+	"\x06server\x18\x03 \x01(\tR\x06server\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\rR\brevision\x12'\n" +
+	"\x0fdefinition_json\x18\x05 \x01(\tR\x0edefinitionJson\x12\x14\n" +
+	"\x05opens\x18\x06 \x01(\bR\x05opens\"m\n" +
+	"\x0fOpenViewRequest\x12\x1f\n" +
+	"\vpublic_name\x18\x01 \x01(\tR\n" +
+	"publicName\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x02 \x01(\tR\tsessionId\x12\x1a\n" +
+	"\binstance\x18\x03 \x01(\tR\binstance\"o\n" +
+	"\n" +
+	"OpenedView\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x14\n" +
+	"\x05allow\x18\x03 \x01(\tR\x05allow\x12#\n" +
+	"\rsettings_json\x18\x04 \x01(\tR\fsettingsJson\"\x8e\x01\n" +
+	"\vViewRequest\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12\x16\n" +
+	"\x06method\x18\x02 \x01(\tR\x06method\x12\x1f\n" +
+	"\vparams_json\x18\x03 \x01(\tR\n" +
+	"paramsJson\x120\n" +
+	"\aconsent\x18\x04 \x01(\x0e2\x16.toolkeeper.v1.ConsentR\aconsent\"\x89\x01\n" +
+	"\rRunAppRequest\x12\x1f\n" +
+	"\vpublic_name\x18\x01 \x01(\tR\n" +
+	"publicName\x12%\n" +
+	"\x0earguments_json\x18\x02 \x01(\tR\rargumentsJson\x120\n" +
+	"\aconsent\x18\x03 \x01(\x0e2\x16.toolkeeper.v1.ConsentR\aconsent\",\n" +
+	"\tViewReply\x12\x1f\n" +
+	"\vresult_json\x18\x01 \x01(\tR\n" +
+	"resultJson*5\n" +
+	"\aConsent\x12\x17\n" +
+	"\x13CONSENT_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rCONSENT_GIVEN\x10\x01B/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
 
-var file_toolkeeper_v1_plugin_apps_proto_goTypes = []any{}
+var (
+	file_toolkeeper_v1_plugin_apps_proto_rawDescOnce sync.Once
+	file_toolkeeper_v1_plugin_apps_proto_rawDescData []byte
+)
+
+func file_toolkeeper_v1_plugin_apps_proto_rawDescGZIP() []byte {
+	file_toolkeeper_v1_plugin_apps_proto_rawDescOnce.Do(func() {
+		file_toolkeeper_v1_plugin_apps_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_apps_proto_rawDesc), len(file_toolkeeper_v1_plugin_apps_proto_rawDesc)))
+	})
+	return file_toolkeeper_v1_plugin_apps_proto_rawDescData
+}
+
+var file_toolkeeper_v1_plugin_apps_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_toolkeeper_v1_plugin_apps_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_toolkeeper_v1_plugin_apps_proto_goTypes = []any{
+	(Consent)(0),               // 0: toolkeeper.v1.Consent
+	(*AppsOffer)(nil),          // 1: toolkeeper.v1.AppsOffer
+	(*AppSection)(nil),         // 2: toolkeeper.v1.AppSection
+	(*AppApprovalRequest)(nil), // 3: toolkeeper.v1.AppApprovalRequest
+	(*AppApproval)(nil),        // 4: toolkeeper.v1.AppApproval
+	(*AppSocketRequest)(nil),   // 5: toolkeeper.v1.AppSocketRequest
+	(*AppSocket)(nil),          // 6: toolkeeper.v1.AppSocket
+	(*AppCatalog)(nil),         // 7: toolkeeper.v1.AppCatalog
+	(*AppEntry)(nil),           // 8: toolkeeper.v1.AppEntry
+	(*OpenViewRequest)(nil),    // 9: toolkeeper.v1.OpenViewRequest
+	(*OpenedView)(nil),         // 10: toolkeeper.v1.OpenedView
+	(*ViewRequest)(nil),        // 11: toolkeeper.v1.ViewRequest
+	(*RunAppRequest)(nil),      // 12: toolkeeper.v1.RunAppRequest
+	(*ViewReply)(nil),          // 13: toolkeeper.v1.ViewReply
+	nil,                        // 14: toolkeeper.v1.AppsOffer.ViewContextsEntry
+}
 var file_toolkeeper_v1_plugin_apps_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	2,  // 0: toolkeeper.v1.AppsOffer.sections:type_name -> toolkeeper.v1.AppSection
+	14, // 1: toolkeeper.v1.AppsOffer.view_contexts:type_name -> toolkeeper.v1.AppsOffer.ViewContextsEntry
+	8,  // 2: toolkeeper.v1.AppCatalog.entries:type_name -> toolkeeper.v1.AppEntry
+	0,  // 3: toolkeeper.v1.ViewRequest.consent:type_name -> toolkeeper.v1.Consent
+	0,  // 4: toolkeeper.v1.RunAppRequest.consent:type_name -> toolkeeper.v1.Consent
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_plugin_apps_proto_init() }
@@ -45,13 +980,15 @@ func file_toolkeeper_v1_plugin_apps_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_apps_proto_rawDesc), len(file_toolkeeper_v1_plugin_apps_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   0,
+			NumEnums:      1,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_toolkeeper_v1_plugin_apps_proto_goTypes,
 		DependencyIndexes: file_toolkeeper_v1_plugin_apps_proto_depIdxs,
+		EnumInfos:         file_toolkeeper_v1_plugin_apps_proto_enumTypes,
+		MessageInfos:      file_toolkeeper_v1_plugin_apps_proto_msgTypes,
 	}.Build()
 	File_toolkeeper_v1_plugin_apps_proto = out.File
 	file_toolkeeper_v1_plugin_apps_proto_goTypes = nil

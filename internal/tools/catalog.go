@@ -70,12 +70,13 @@ type tool struct {
 type Catalog struct {
 	tools  []*tool
 	limits config.LSP
+	apps   config.Apps
 }
 
 // New returns the catalog.
 func New(c *config.Config) *Catalog {
 	lsp := []*tool{lspDiagnostics(), lspFormat(), lspRename(), lspCodeAction(), lspSymbols(), lspNavigate(), lspHover(), lspMoveFile()}
-	return &Catalog{tools: slices.Concat(lsp, ideTools(), scopeTools(), doctorTools()), limits: c.LSP}
+	return &Catalog{tools: slices.Concat(lsp, ideTools(), scopeTools(), doctorTools()), limits: c.LSP, apps: c.Apps}
 }
 
 // Tools describes the tools of a session with these offers, in a fixed order.
@@ -89,7 +90,7 @@ func (c *Catalog) Tools(offers *messages.Offers) []Info {
 			all = append(all, info)
 		}
 	}
-	return all
+	return append(all, appTools(offers)...)
 }
 
 // OffersOf asks a backend which of the tools that come and go it has now.
@@ -99,6 +100,9 @@ func OffersOf(ctx context.Context, backend Backend) (*messages.Offers, error) {
 
 // Call runs the named tool. Empty arguments stand for {}.
 func (c *Catalog) Call(ctx context.Context, backend Backend, name string, arguments []byte) (*Result, error) {
+	if strings.HasPrefix(name, AppPrefix) {
+		return callAppForModel(ctx, backend, name, arguments)
+	}
 	t, err := c.named(name)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,43 @@
 package tree
 
-import "github.com/toolkeeper-dev/toolkeeper/supervisor"
+import (
+	"context"
 
-var appKinds []supervisor.Kind
+	"google.golang.org/protobuf/proto"
 
-func (*Tree) appServices() []service { return nil }
+	"github.com/toolkeeper-dev/toolkeeper/actors/mcpapp"
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
+)
+
+var appKinds = []supervisor.Kind{{Name: mcpapp.Kind}}
+
+func (t *Tree) appServices() []service {
+	return []service{apps{mcpapp.NewService(t.supervisor, t.host, &t.config.Load().Apps, t.offers.wake)}}
+}
+
+// Apps returns the App servers, for what a host asks of them outside any session.
+func (t *Tree) Apps() *mcpapp.Service {
+	for _, s := range t.services {
+		if a, is := s.(apps); is {
+			return a.Service
+		}
+	}
+	return nil
+}
+
+// apps is its own handler, since it keeps nothing for a session.
+type apps struct{ *mcpapp.Service }
+
+func (a apps) Open(*messages.Caller) handler  { return a }
+func (apps) Takes(request proto.Message) bool { return mcpapp.Takes(request) }
+func (apps) Close()                           {}
+
+func (a apps) Reconfigure(ctx context.Context, c *config.Config) error {
+	return a.Service.Reconfigure(ctx, &c.Apps)
+}
+
+func (a apps) Offer(ctx context.Context, _ *messages.Caller, offers *messages.Offers) {
+	offers.Apps = a.Servers(ctx)
+}

@@ -2,12 +2,467 @@
 // @generated from file toolkeeper/v1/plugin_apps.proto (package toolkeeper.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Message, UnknownEnum } from "@bufbuild/protobuf";
 
 /**
  * Describes the file toolkeeper/v1/plugin_apps.proto.
  */
 export const file_toolkeeper_v1_plugin_apps: GenFile = /*@__PURE__*/
-  fileDesc("Ch90b29sa2VlcGVyL3YxL3BsdWdpbl9hcHBzLnByb3RvEg10b29sa2VlcGVyLnYxQi9aLWdpdGh1Yi5jb20vdG9vbGtlZXBlci1kZXYvdG9vbGtlZXBlci9tZXNzYWdlc2IGcHJvdG8z");
+  fileDesc("Ch90b29sa2VlcGVyL3YxL3BsdWdpbl9hcHBzLnByb3RvEg10b29sa2VlcGVyLnYxIrABCglBcHBzT2ZmZXISKwoIc2VjdGlvbnMYASADKAsyGS50b29sa2VlcGVyLnYxLkFwcFNlY3Rpb24SQQoNdmlld19jb250ZXh0cxgCIAMoCzIqLnRvb2xrZWVwZXIudjEuQXBwc09mZmVyLlZpZXdDb250ZXh0c0VudHJ5GjMKEVZpZXdDb250ZXh0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiKAoKQXBwU2VjdGlvbhIMCgRuYW1lGAEgASgJEgwKBHRleHQYAiABKAkiRgoSQXBwQXBwcm92YWxSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDAoEdG9vbBgCIAEoCRIOCgZyZWFzb24YAyABKAkiLAoLQXBwQXBwcm92YWwSDAoEbW9kZRgBIAEoCRIPCgdvdXRjb21lGAIgASgJIiIKEEFwcFNvY2tldFJlcXVlc3QSDgoGb3JpZ2luGAEgASgJIhgKCUFwcFNvY2tldBILCgN1cmwYASABKAkiSAoKQXBwQ2F0YWxvZxIoCgdlbnRyaWVzGAEgAygLMhcudG9vbGtlZXBlci52MS5BcHBFbnRyeRIQCghwcm9ibGVtcxgCIAMoCSJ4CghBcHBFbnRyeRITCgtwdWJsaWNfbmFtZRgBIAEoCRINCgV0aXRsZRgCIAEoCRIOCgZzZXJ2ZXIYAyABKAkSEAoIcmV2aXNpb24YBCABKA0SFwoPZGVmaW5pdGlvbl9qc29uGAUgASgJEg0KBW9wZW5zGAYgASgIIkwKD09wZW5WaWV3UmVxdWVzdBITCgtwdWJsaWNfbmFtZRgBIAEoCRISCgpzZXNzaW9uX2lkGAIgASgJEhAKCGluc3RhbmNlGAMgASgJIk4KCk9wZW5lZFZpZXcSDQoFdG9rZW4YASABKAkSCwoDdXJsGAIgASgJEg0KBWFsbG93GAMgASgJEhUKDXNldHRpbmdzX2pzb24YBCABKAkiagoLVmlld1JlcXVlc3QSDQoFdG9rZW4YASABKAkSDgoGbWV0aG9kGAIgASgJEhMKC3BhcmFtc19qc29uGAMgASgJEicKB2NvbnNlbnQYBCABKA4yFi50b29sa2VlcGVyLnYxLkNvbnNlbnQiZQoNUnVuQXBwUmVxdWVzdBITCgtwdWJsaWNfbmFtZRgBIAEoCRIWCg5hcmd1bWVudHNfanNvbhgCIAEoCRInCgdjb25zZW50GAMgASgOMhYudG9vbGtlZXBlci52MS5Db25zZW50IiAKCVZpZXdSZXBseRITCgtyZXN1bHRfanNvbhgBIAEoCSo1CgdDb25zZW50EhcKE0NPTlNFTlRfVU5TUEVDSUZJRUQQABIRCg1DT05TRU5UX0dJVkVOEAFCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM");
+
+/**
+ * AppsOffer is the Apps part of an Announcement.
+ *
+ * @generated from message toolkeeper.v1.AppsOffer
+ */
+export type AppsOffer = Message<"toolkeeper.v1.AppsOffer"> & {
+  /**
+   * Sections of the system prompt.
+   *
+   * @generated from field: repeated toolkeeper.v1.AppSection sections = 1;
+   */
+  sections: AppSection[];
+
+  /**
+   * What Views have told the model, by the harness's session id.
+   *
+   * @generated from field: map<string, string> view_contexts = 2;
+   */
+  viewContexts: { [key: string]: string };
+};
+
+/**
+ * Describes the message toolkeeper.v1.AppsOffer.
+ * Use `create(AppsOfferSchema)` to create a new message.
+ */
+export const AppsOfferSchema: GenMessage<AppsOffer> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 0);
+
+/**
+ * AppSection is text that is no template.
+ *
+ * @generated from message toolkeeper.v1.AppSection
+ */
+export type AppSection = Message<"toolkeeper.v1.AppSection"> & {
+  /**
+   * Unique among the sections.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * For the model.
+   *
+   * @generated from field: string text = 2;
+   */
+  text: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.AppSection.
+ * Use `create(AppSectionSchema)` to create a new message.
+ */
+export const AppSectionSchema: GenMessage<AppSection> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 1);
+
+/**
+ * AppApprovalRequest is a call from the binary, and is answered by an AppApproval.
+ *
+ * @generated from message toolkeeper.v1.AppApprovalRequest
+ */
+export type AppApprovalRequest = Message<"toolkeeper.v1.AppApprovalRequest"> & {
+  /**
+   * The harness's session.
+   *
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * The public name of the tool that a View wants to call.
+   *
+   * @generated from field: string tool = 2;
+   */
+  tool: string;
+
+  /**
+   * For the user.
+   *
+   * @generated from field: string reason = 3;
+   */
+  reason: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.AppApprovalRequest.
+ * Use `create(AppApprovalRequestSchema)` to create a new message.
+ */
+export const AppApprovalRequestSchema: GenMessage<AppApprovalRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 2);
+
+/**
+ * AppApproval is what the harness made of a request.
+ *
+ * @generated from message toolkeeper.v1.AppApproval
+ */
+export type AppApproval = Message<"toolkeeper.v1.AppApproval"> & {
+  /**
+   * The session's permission mode, in the harness's words.
+   *
+   * @generated from field: string mode = 1;
+   */
+  mode: string;
+
+  /**
+   * In the harness's words; empty if it cannot ask now, as between turns.
+   *
+   * @generated from field: string outcome = 2;
+   */
+  outcome: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.AppApproval.
+ * Use `create(AppApprovalSchema)` to create a new message.
+ */
+export const AppApprovalSchema: GenMessage<AppApproval> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 3);
+
+/**
+ * AppSocketRequest is a page's first call, and is answered by an AppSocket.
+ *
+ * @generated from message toolkeeper.v1.AppSocketRequest
+ */
+export type AppSocketRequest = Message<"toolkeeper.v1.AppSocketRequest"> & {
+  /**
+   * The page's origin, which alone may use the socket and frame the Views.
+   *
+   * @generated from field: string origin = 1;
+   */
+  origin: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.AppSocketRequest.
+ * Use `create(AppSocketRequestSchema)` to create a new message.
+ */
+export const AppSocketRequestSchema: GenMessage<AppSocketRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 4);
+
+/**
+ * AppSocket is a WebSocket that carries the wire. The calls below go over it.
+ *
+ * @generated from message toolkeeper.v1.AppSocket
+ */
+export type AppSocket = Message<"toolkeeper.v1.AppSocket"> & {
+  /**
+   * It holds a token.
+   *
+   * @generated from field: string url = 1;
+   */
+  url: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.AppSocket.
+ * Use `create(AppSocketSchema)` to create a new message.
+ */
+export const AppSocketSchema: GenMessage<AppSocket> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 5);
+
+/**
+ * AppCatalog is a call to the page, at first and after each change. It is answered by Done.
+ *
+ * @generated from message toolkeeper.v1.AppCatalog
+ */
+export type AppCatalog = Message<"toolkeeper.v1.AppCatalog"> & {
+  /**
+   * The tools that have a View.
+   *
+   * @generated from field: repeated toolkeeper.v1.AppEntry entries = 1;
+   */
+  entries: AppEntry[];
+
+  /**
+   * What the user must be told.
+   *
+   * @generated from field: repeated string problems = 2;
+   */
+  problems: string[];
+};
+
+/**
+ * Describes the message toolkeeper.v1.AppCatalog.
+ * Use `create(AppCatalogSchema)` to create a new message.
+ */
+export const AppCatalogSchema: GenMessage<AppCatalog> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 6);
+
+/**
+ * AppEntry is a tool that has a View.
+ *
+ * @generated from message toolkeeper.v1.AppEntry
+ */
+export type AppEntry = Message<"toolkeeper.v1.AppEntry"> & {
+  /**
+   * As the model calls it.
+   *
+   * @generated from field: string public_name = 1;
+   */
+  publicName: string;
+
+  /**
+   * For people.
+   *
+   * @generated from field: string title = 2;
+   */
+  title: string;
+
+  /**
+   * The serverName.
+   *
+   * @generated from field: string server = 3;
+   */
+  server: string;
+
+  /**
+   * Changes when the server's lists may have.
+   *
+   * @generated from field: uint32 revision = 4;
+   */
+  revision: number;
+
+  /**
+   * Its entry in tools/list.
+   *
+   * @generated from field: string definition_json = 5;
+   */
+  definitionJson: string;
+
+  /**
+   * Whether it makes sense for the user to open it.
+   *
+   * @generated from field: bool opens = 6;
+   */
+  opens: boolean;
+};
+
+/**
+ * Describes the message toolkeeper.v1.AppEntry.
+ * Use `create(AppEntrySchema)` to create a new message.
+ */
+export const AppEntrySchema: GenMessage<AppEntry> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 7);
+
+/**
+ * OpenViewRequest is answered by an OpenedView.
+ *
+ * @generated from message toolkeeper.v1.OpenViewRequest
+ */
+export type OpenViewRequest = Message<"toolkeeper.v1.OpenViewRequest"> & {
+  /**
+   * The tool whose View it is.
+   *
+   * @generated from field: string public_name = 1;
+   */
+  publicName: string;
+
+  /**
+   * The session that shows it.
+   *
+   * @generated from field: string session_id = 2;
+   */
+  sessionId: string;
+
+  /**
+   * Tells it from the session's other Views.
+   *
+   * @generated from field: string instance = 3;
+   */
+  instance: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.OpenViewRequest.
+ * Use `create(OpenViewRequestSchema)` to create a new message.
+ */
+export const OpenViewRequestSchema: GenMessage<OpenViewRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 8);
+
+/**
+ * OpenedView is a View that is ready to be framed.
+ *
+ * @generated from message toolkeeper.v1.OpenedView
+ */
+export type OpenedView = Message<"toolkeeper.v1.OpenedView"> & {
+  /**
+   * Stands for the View in later calls.
+   *
+   * @generated from field: string token = 1;
+   */
+  token: string;
+
+  /**
+   * The sandbox proxy, for the outer frame.
+   *
+   * @generated from field: string url = 2;
+   */
+  url: string;
+
+  /**
+   * The outer frame's allow attribute.
+   *
+   * @generated from field: string allow = 3;
+   */
+  allow: string;
+
+  /**
+   * The resource's _meta.ui, with only the csp and permissions that are in force.
+   *
+   * @generated from field: string settings_json = 4;
+   */
+  settingsJson: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.OpenedView.
+ * Use `create(OpenedViewSchema)` to create a new message.
+ */
+export const OpenedViewSchema: GenMessage<OpenedView> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 9);
+
+/**
+ * ViewRequest is what a View asks of its server, and is answered by a ViewReply.
+ *
+ * @generated from message toolkeeper.v1.ViewRequest
+ */
+export type ViewRequest = Message<"toolkeeper.v1.ViewRequest"> & {
+  /**
+   * From OpenedView.
+   *
+   * @generated from field: string token = 1;
+   */
+  token: string;
+
+  /**
+   * Such as "tools/call" or "ui/update-model-context".
+   *
+   * @generated from field: string method = 2;
+   */
+  method: string;
+
+  /**
+   * As the View gave them.
+   *
+   * @generated from field: string params_json = 3;
+   */
+  paramsJson: string;
+
+  /**
+   * Set by the page, never by the View.
+   *
+   * @generated from field: toolkeeper.v1.Consent consent = 4;
+   */
+  consent: Consent;
+};
+
+/**
+ * Describes the message toolkeeper.v1.ViewRequest.
+ * Use `create(ViewRequestSchema)` to create a new message.
+ */
+export const ViewRequestSchema: GenMessage<ViewRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 10);
+
+/**
+ * RunAppRequest calls a tool for the user, and is answered by a ViewReply.
+ *
+ * @generated from message toolkeeper.v1.RunAppRequest
+ */
+export type RunAppRequest = Message<"toolkeeper.v1.RunAppRequest"> & {
+  /**
+   * A tool that has a View.
+   *
+   * @generated from field: string public_name = 1;
+   */
+  publicName: string;
+
+  /**
+   * As the user typed them.
+   *
+   * @generated from field: string arguments_json = 2;
+   */
+  argumentsJson: string;
+
+  /**
+   * As in ViewRequest.
+   *
+   * @generated from field: toolkeeper.v1.Consent consent = 3;
+   */
+  consent: Consent;
+};
+
+/**
+ * Describes the message toolkeeper.v1.RunAppRequest.
+ * Use `create(RunAppRequestSchema)` to create a new message.
+ */
+export const RunAppRequestSchema: GenMessage<RunAppRequest> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 11);
+
+/**
+ * ViewReply is the result of an MCP request.
+ *
+ * @generated from message toolkeeper.v1.ViewReply
+ */
+export type ViewReply = Message<"toolkeeper.v1.ViewReply"> & {
+  /**
+   * As the server gave it.
+   *
+   * @generated from field: string result_json = 1;
+   */
+  resultJson: string;
+};
+
+/**
+ * Describes the message toolkeeper.v1.ViewReply.
+ * Use `create(ViewReplySchema)` to create a new message.
+ */
+export const ViewReplySchema: GenMessage<ViewReply> = /*@__PURE__*/
+  messageDesc(file_toolkeeper_v1_plugin_apps, 12);
+
+/**
+ * Consent is how far a call of a destructive tool has got.
+ *
+ * @generated from enum toolkeeper.v1.Consent
+ */
+export const Consent = {
+  /**
+   * The user has not been asked.
+   *
+   * @generated from enum value: CONSENT_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED: 0,
+
+  /**
+   * The page has asked, after APP_APPROVAL_NEEDED, and the user agreed.
+   *
+   * @generated from enum value: CONSENT_GIVEN = 1;
+   */
+  GIVEN: 1,
+} as const;
+
+/**
+ * Consent is how far a call of a destructive tool has got.
+ *
+ * @generated from enum toolkeeper.v1.Consent
+ */
+export type Consent = (typeof Consent)[keyof typeof Consent] | UnknownEnum;
+
+/**
+ * Describes the enum toolkeeper.v1.Consent.
+ */
+export const ConsentSchema: GenEnum<Consent> = /*@__PURE__*/
+  enumDesc(file_toolkeeper_v1_plugin_apps, 0);
 
