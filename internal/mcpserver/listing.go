@@ -4,28 +4,42 @@ import (
 	"context"
 	"reflect"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/rs/zerolog"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/tools"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
 )
 
-// listing keeps the server's tools in line with the session's offers. The SDK
-// tells the client of each change.
+// listing keeps the server's tools and resources in line with the session's
+// offers. The SDK tells the client of each change.
 type listing struct {
-	server  *mcp.Server
-	handler handler
+	handler
+	server *mcp.Server
+	logger zerolog.Logger
 
-	asking sync.Mutex // so that an older answer cannot follow a newer one
-	mu     sync.Mutex
-	listed map[string]tools.Info
+	showsViews atomic.Bool
+	asking     sync.Mutex // so that an older answer cannot follow a newer one
+	shown      atomic.Pointer[shelf]
 }
 
-func keepListed(ctx context.Context, server *mcp.Server, h handler) (stop func()) {
-	l := &listing{server: server, handler: h}
+// shelf is all that a client is offered at one time. It is replaced, never changed.
+type shelf struct {
+	tools map[string]*mcp.Tool
+	// appTools has what each App server's tool among them stands for.
+	appTools  map[string]appTool
+	resources map[string]appResource
+	prompts   []string
+}
+
+func keepListed(ctx context.Context, server *mcp.Server, h handler, logger zerolog.Logger) (stop func()) {
+	l := &listing{handler: h, server: server, logger: logger}
+	l.shown.Store(&shelf{})
 	l.show(nil)
-	server.AddReceivingMiddleware(l.refreshFirst)
+	server.AddReceivingMiddleware(l.refreshFirst, l.passToApps)
 	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	following.Go(func() {
@@ -47,43 +61,59 @@ func keepListed(ctx context.Context, server *mcp.Server, h handler) (stop func()
 // refreshFirst spares a client that asks early an answer from before the offers were known.
 func (l *listing) refreshFirst(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		if call, is := request.(*mcp.CallToolRequest); method == "tools/list" || is && !l.has(call.Params.Name) {
+		var stale bool
+		switch r := request.(type) {
+		case *mcp.ListToolsRequest:
+			stale = true
+		case *mcp.ListResourcesRequest, *mcp.ReadResourceRequest:
+			stale = l.hasApps()
+		case *mcp.CallToolRequest:
+			stale = l.shown.Load().tools[r.Params.Name] == nil
+		}
+		if l.hasApps() {
+			l.showsViews.Store(showsViews(request.GetSession().(*mcp.ServerSession)))
+		}
+		if stale {
 			l.refresh(ctx)
 		}
 		return next(ctx, method, request)
 	}
 }
 
-func (l *listing) has(name string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	_, listed := l.listed[name]
-	return listed
-}
-
-// refresh leaves the list as it is if the session cannot answer.
+// refresh leaves the lists as they are if the session cannot answer.
 func (l *listing) refresh(ctx context.Context) {
 	l.asking.Lock()
 	defer l.asking.Unlock()
-	if offers, err := tools.OffersOf(ctx, l.handler.Backend); err == nil {
+	if offers, err := tools.OffersOf(ctx, l.Backend); err == nil {
 		l.show(offers)
 	}
 }
 
 func (l *listing) show(offers *messages.Offers) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	next := map[string]tools.Info{}
-	for _, tool := range l.handler.Catalog.Tools(offers) {
-		next[tool.Name] = tool
-		if !reflect.DeepEqual(l.listed[tool.Name], tool) {
-			l.server.AddTool(announced(tool), l.handler.call)
+	next := &shelf{tools: map[string]*mcp.Tool{}, appTools: map[string]appTool{}, resources: map[string]appResource{}}
+	for _, tool := range l.Catalog.Tools(&messages.Offers{Tools: offers.GetTools()}) {
+		next.tools[tool.Name] = announced(tool)
+	}
+	next.addApps(offers.GetApps(), l.showsViews.Load())
+	if len(next.resources) > 0 {
+		// The client lets a View read any resource of ours, and this one has what the user has selected.
+		l.server.RemoveResources(ideContextURI)
+	}
+	last := l.shown.Swap(next)
+	reconcile(&l.logger, last.tools, next.tools, func(tool *mcp.Tool) { l.server.AddTool(tool, l.call) }, l.server.RemoveTools)
+	reconcile(&l.logger, last.resources, next.resources, func(r appResource) { l.server.AddResource(r.Resource, l.reader(r)) }, l.server.RemoveResources)
+}
+
+func reconcile[T any](logger *zerolog.Logger, last, next map[string]T, add func(T), remove func(...string)) {
+	for name, entry := range next {
+		// The SDK panics at an entry that it finds fault with, which is logged and costs no other.
+		if !reflect.DeepEqual(last[name], entry) && supervisor.Protect(logger, func() error { add(entry); return nil }) != nil {
+			remove(name)
 		}
 	}
-	for name := range l.listed {
+	for name := range last {
 		if _, kept := next[name]; !kept {
-			l.server.RemoveTools(name)
+			remove(name)
 		}
 	}
-	l.listed = next
 }

@@ -28,15 +28,18 @@ type Source struct {
 
 // Serve answers one client until it disconnects or ctx ends. Neither is an error.
 func Serve(ctx context.Context, transport mcp.Transport, source Source, logger zerolog.Logger) error {
-	server, stopIDE := newServerWithIDE(handler{ctx, source},
+	h := handler{ctx, source}
+	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}
+	server, stopIDE := newServerWithIDE(h,
 		&mcp.Implementation{Name: "toolkeeper", Version: version.String()},
 		&mcp.ServerOptions{
 			Instructions: tools.Instructions,
-			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
+			Capabilities: capabilities,
 			Logger:       slog.New(zerolog.NewSlogHandler(logger)),
 		})
 	defer stopIDE()
-	defer keepListed(ctx, server, handler{ctx, source})()
+	capabilities.Resources.ListChanged = h.hasApps()
+	defer keepListed(ctx, server, h, logger)()
 	session, err := server.Connect(ctx, transport, nil)
 	if err != nil {
 		return err
@@ -69,13 +72,27 @@ type handler struct {
 	Source
 }
 
-func (h handler) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+func (h handler) whileServing(ctx context.Context) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(h.serving, cancel)()
+	detach := context.AfterFunc(h.serving, cancel)
+	return ctx, func() {
+		detach()
+		cancel()
+	}
+}
+
+// begin returns the context of a tool's call.
+func (h handler) begin(ctx context.Context, request *mcp.CallToolRequest) (_ context.Context, done func()) {
+	ctx, done = h.whileServing(ctx)
 	if token := request.Params.GetProgressToken(); token != nil {
 		ctx = forwardProgress(ctx, request.Session, token)
 	}
+	return ctx, done
+}
+
+func (h handler) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	ctx, done := h.begin(ctx, request)
+	defer done()
 	result, err := h.Catalog.Call(ctx, h.Backend, request.Params.Name, request.Params.Arguments)
 	if err != nil {
 		return &mcp.CallToolResult{IsError: true, Content: text(messages.AsError(err).Error()), StructuredContent: tools.ErrorJSON(err)}, nil
