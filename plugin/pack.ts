@@ -8,6 +8,7 @@ import { execFileSync } from 'node:child_process'
 import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { buildSync } from 'esbuild'
+import { buildForBrowser } from './browser.ts'
 
 const [folder, ...platforms] = process.argv.slice(2)
 if (!folder) throw new Error('usage: node pack.ts FOLDER [GOOS/GOARCH…]')
@@ -30,14 +31,8 @@ buildSync({
 })
 
 // The harness's page runs a plugin's script to get a factory, and gives that its own React.
-buildSync({
-  entryPoints: [join(source, 'src/client/index.ts')],
-  outfile: join(staged, 'lib/client.js'),
-  bundle: true,
-  minify: true,
-  lineLimit: 200,
+buildForBrowser('index.ts', join(staged, 'lib/client.js'), {
   format: 'cjs',
-  target: 'es2022',
   external: ['react'],
   banner: { js: `window.__ModuleLoader__.load({id:${JSON.stringify(manifest.name)},factory(require){const module={exports:{}};` },
   footer: { js: 'return module.exports}})' },

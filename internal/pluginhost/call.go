@@ -10,7 +10,7 @@ import (
 )
 
 // toolRows says, by the start of a tool's name, which row it needs.
-var toolRows = map[string]string{"lsp_": config.LSPRow, "ide_": config.IDERow, "mcp__": config.AppsRow}
+var toolRows = map[string]string{"lsp_": config.LSPRow, "ide_": config.IDERow}
 
 func (h *host) callTool(ctx context.Context, call *messages.ToolCall) (reply *messages.ToolReply, err error) {
 	now := h.setup.Load()

@@ -2,6 +2,7 @@ package pluginhost
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -19,6 +20,21 @@ type feature interface {
 	takes(request proto.Message) bool
 	handle(ctx context.Context, request proto.Message) (proto.Message, error)
 	close()
+}
+
+// slowFeature is a feature whose offers take a while to follow a new setup.
+type slowFeature interface {
+	// settle waits for them, though not for long, and announces them.
+	settle(ctx context.Context) error
+}
+
+func (h *host) settle(ctx context.Context) (err error) {
+	for _, f := range h.features {
+		if slow, is := f.(slowFeature); is {
+			err = errors.Join(err, slow.settle(ctx))
+		}
+	}
+	return err
 }
 
 // pageFeature is a feature that the plugin's browser half may call.

@@ -32,6 +32,7 @@ func newSetup(request *messages.ConfigureRequest) *setup {
 	for _, row := range request.GetRows() {
 		s.read(row)
 	}
+	s.config.Apps.Folder = request.GetCwd()
 	s.catalog = tools.New(s.config)
 	s.scopes = s.settleScopes()
 	return s
@@ -153,5 +154,5 @@ func (h *host) configure(ctx context.Context, request *messages.ConfigureRequest
 		h.sessions.closeAll()
 		err = errors.Join(err, h.tree.StopServers(ctx))
 	}
-	return errors.Join(err, h.announce(ctx))
+	return errors.Join(err, h.announce(ctx), h.settle(ctx))
 }

@@ -39,7 +39,7 @@ export class Binary {
   /** Emits 'announcement', and 'change' after any change of state. */
   readonly events = new EventEmitter<{ announcement: [Announcement]; change: [] }>().setMaxListeners(0)
 
-  readonly #answerers = new Map<DescMessage, (request: never) => Promise<Any>>()
+  readonly #answerers = new Map<DescMessage, (request: never, signal: AbortSignal) => Promise<Any>>()
   #rows: Row[] = []
   #applied?: Row[]
   #wire?: Wire
@@ -57,7 +57,10 @@ export class Binary {
   }
 
   /** Answers the binary's calls of one type, where no call of ours has offered to. */
-  answer<Desc extends DescMessage>(schema: Desc, answer: (request: MessageShape<Desc>) => Promise<Any>): Dispose {
+  answer<Desc extends DescMessage>(
+    schema: Desc,
+    answer: (request: MessageShape<Desc>, signal: AbortSignal) => Promise<Any>,
+  ): Dispose {
     this.#answerers.set(schema, answer)
     return () => this.#answerers.delete(schema)
   }
@@ -120,7 +123,7 @@ export class Binary {
       graceMs: killGraceMs,
     })
     const exit = describeExit(child)
-    const wire = new Wire(child.stdout, child.stdin, (body) => this.#hear(body))
+    const wire = new Wire(child.stdout, child.stdin, (body, signal) => this.#hear(body, signal))
     const hangUp = () => wire.close('')
     stop.addEventListener('abort', hangUp)
     void exit.then(hangUp)
@@ -135,7 +138,13 @@ export class Binary {
   async #keepConfigured(wire: Wire): Promise<void> {
     while (wire.open) {
       const rows = this.#rows
-      const request = { rows, lastInEffect: this.announcement.rowsInEffect, respawns: this.#respawns, lastExit: this.#lastExit }
+      const request = {
+        rows,
+        lastInEffect: this.announcement.rowsInEffect,
+        respawns: this.#respawns,
+        lastExit: this.#lastExit,
+        cwd: process.cwd(),
+      }
       await wire.call(pack(ConfigureRequestSchema, request), DoneSchema, { signal: deadline(configureTimeoutMs) })
       this.#wire = wire
       this.#applied = rows
@@ -145,10 +154,10 @@ export class Binary {
     }
   }
 
-  async #hear(body: Any): Promise<Any> {
+  async #hear(body: Any, signal: AbortSignal): Promise<Any> {
     for (const [schema, answer] of this.#answerers) {
       const request = anyUnpack(body, schema)
-      if (request) return answer(request as never)
+      if (request) return answer(request as never, signal)
     }
     const announcement = anyUnpack(body, AnnouncementSchema)
     if (!announcement) throw new Error(`the plugin takes no ${body.typeUrl}`)

@@ -64,7 +64,8 @@ export interface Services {
   }
   systemPrompt: {
     section(section: { name: string; order: number; text: string }): Dispose
-    variable(name: string, value: () => string): Dispose
+    context(context: { name: string; order: number; text(of: { agent?: Agent }): string }): Dispose
+    variable(name: string, value: (of: { agent?: Agent }) => string): Dispose
   }
   commands: {
     register(command: {

@@ -17,6 +17,9 @@ interface Value extends Card {
   result: unknown
 }
 
+/** What the page is given of a call, by its arguments. It is kept out of the value, which a program of the model's sees. */
+export const pageMeta = new WeakMap<object, object>()
+
 export function toolCall(ctx: Context, exec: Execution) {
   return { session: sessionOf(ctx, exec.agent), name: exec.name, argumentsJson: JSON.stringify(exec.arguments) }
 }
@@ -42,7 +45,7 @@ export function toolRegistrar(ctx: Context<'tools'>, binary: Binary): (offers: T
   }
 }
 
-function definition(ctx: Context, binary: Binary, offer: ToolOffer): ToolDefinition<Value, Card> {
+function definition(ctx: Context, binary: Binary, offer: ToolOffer): ToolDefinition<Value, Partial<Card>> {
   return {
     name: offer.name,
     description: offer.description,
@@ -51,7 +54,7 @@ function definition(ctx: Context, binary: Binary, offer: ToolOffer): ToolDefinit
     output: {
       schema: {},
       render: (_, { text }) => [{ type: 'text', text }],
-      presentationMeta: (_, { diffs }) => ({ diffs }),
+      presentationMeta: (args, { diffs }) => pageMeta.get(args as object) ?? { diffs },
     },
     presentResult: (_, { isError, meta }) => (!isError && meta?.diffs?.length ? { card: 'diff', diffs: meta.diffs } : undefined),
     async execute(_, exec) {
@@ -64,6 +67,8 @@ function definition(ctx: Context, binary: Binary, offer: ToolOffer): ToolDefinit
         if (offer.readOnly && error instanceof CodedError && error.code === 'OUTCOME_UNKNOWN') return send()
         throw error
       })
+      if (reply.metaJson) pageMeta.set(Object(exec.arguments), JSON.parse(reply.metaJson))
+      if (reply.failed) throw new Error(reply.text)
       const diffs = reply.hunks.map(({ path, oldText, newText }) => ({ path, oldText: oldText ?? null, newText }))
       return { text: reply.text, result: JSON.parse(reply.structuredJson), diffs }
     },

@@ -1,6 +1,5 @@
-// The shim's end of the wire; see wire.proto, and internal/wire for the other end.
+// The shim's end of the wire, and a page's; see wire.proto, and internal/wire for the other end.
 
-import type { Readable, Writable } from 'node:stream'
 import { create, type DescMessage, type MessageInitShape, type MessageShape } from '@bufbuild/protobuf'
 import { sizeDelimitedDecodeStream, sizeDelimitedEncode } from '@bufbuild/protobuf/wire'
 import { type Any, anyPack, anyUnpack } from '@bufbuild/protobuf/wkt'
@@ -29,12 +28,19 @@ export function pack<Desc extends DescMessage>(schema: Desc, fields: MessageInit
 }
 
 /** Answers a call from the binary. */
-export type Handler = (body: Any) => Promise<Any>
+export type Handler = (body: Any, signal: AbortSignal) => Promise<Any>
 
 export interface CallOptions {
   signal: AbortSignal
   /** Answers the calls that the binary makes on behalf of this one. */
   serve?: Handler
+}
+
+/** As much of a Node stream as a WebSocket can stand in for. */
+export interface Output {
+  write(bytes: Uint8Array): unknown
+  end(): unknown
+  on(event: 'error', listener: () => void): unknown
 }
 
 interface Pending extends PromiseWithResolvers<Any> {
@@ -46,14 +52,15 @@ export class Wire {
   readonly closed: Promise<string>
   open = true
 
-  readonly #out: Writable
+  readonly #out: Output
   readonly #serve: Handler
   readonly #pending = new Map<bigint, Pending>()
+  readonly #answering = new Map<bigint, AbortController>()
   readonly #closing = Promise.withResolvers<string>()
   #lastId = 0n
 
   /** Serve answers those of the binary's calls that no call of ours has offered to answer. */
-  constructor(input: Readable, output: Writable, serve: Handler) {
+  constructor(input: AsyncIterable<Uint8Array>, output: Output, serve: Handler) {
     this.closed = this.#closing.promise
     this.#out = output
     this.#serve = serve
@@ -74,7 +81,7 @@ export class Wire {
     this.#send({ callId, kind: { case: 'request', value: { body } } })
     const pending = { ...Promise.withResolvers<Any>(), serve }
     this.#pending.set(callId, pending)
-    let grace: NodeJS.Timeout | undefined
+    let grace: ReturnType<typeof setTimeout> | undefined
     const cancel = () => {
       this.#send({ callId, kind: { case: 'cancel', value: {} } })
       grace = setTimeout(() => this.close('it stopped answering'), cancelGraceMs)
@@ -104,6 +111,7 @@ export class Wire {
         ),
       )
     }
+    for (const answering of this.#answering.values()) answering.abort()
     this.#closing.resolve(cause)
   }
 
@@ -115,7 +123,7 @@ export class Wire {
     if (this.open) this.#out.write(bytes)
   }
 
-  async #read(input: Readable): Promise<void> {
+  async #read(input: AsyncIterable<Uint8Array>): Promise<void> {
     let greeted = false
     for await (const frame of sizeDelimitedDecodeStream(FrameSchema, input)) {
       if (!greeted && (frame.kind.case !== 'hello' || frame.kind.value.wireVersion !== WireVersion.WIRE_VERSION_1)) {
@@ -126,20 +134,24 @@ export class Wire {
     }
   }
 
-  // The shim's answers take no time, so it has no use for the binary's cancels.
   #dispatch({ callId, kind }: Frame): void {
     if (kind.case === 'request') void this.#answer(callId, kind.value)
+    else if (kind.case === 'cancel') this.#answering.get(callId)?.abort()
     else if (kind.case === 'result') this.#pending.get(callId)?.resolve(kind.value)
     else if (kind.case === 'error') this.#pending.get(callId)?.reject(new CodedError(kind.value.code, kind.value.message))
   }
 
   async #answer(callId: bigint, { body, parentCallId }: Request): Promise<void> {
+    const answering = new AbortController()
+    this.#answering.set(callId, answering)
     try {
       const serve = this.#pending.get(parentCallId)?.serve ?? this.#serve
       if (!body) throw new Error('the request has no body')
-      this.#send({ callId, kind: { case: 'result', value: await serve(body) } })
+      this.#send({ callId, kind: { case: 'result', value: await serve(body, answering.signal) } })
     } catch (error) {
       this.#send({ callId, kind: { case: 'error', value: { code: 'INTERNAL', message: messageOf(error).slice(0, 4096) } } })
+    } finally {
+      this.#answering.delete(callId)
     }
   }
 }
