@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
+	sync "sync"
 	unsafe "unsafe"
 )
 
@@ -20,19 +21,1382 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// ScopeOffer is among Announcement.features. It has what the shim must know at
+// once, since several of the harness's calls cannot wait for an answer.
+type ScopeOffer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first that matches a folder says where its sessions run.
+	Routes []*ScopeRoute `protobuf:"bytes,1,rep,name=routes" json:"routes,omitempty"`
+	// Whether file calls that no session makes are routed by their paths.
+	RoutesFiles bool `protobuf:"varint,2,opt,name=routes_files,json=routesFiles" json:"routes_files,omitempty"`
+	// As in the scope section.
+	TimeoutMs int32 `protobuf:"varint,3,opt,name=timeout_ms,json=timeoutMs" json:"timeout_ms,omitempty"`
+	// Likewise.
+	MaxTimeoutMs int32 `protobuf:"varint,4,opt,name=max_timeout_ms,json=maxTimeoutMs" json:"max_timeout_ms,omitempty"`
+	// Likewise.
+	MaxOutputBytes int32 `protobuf:"varint,5,opt,name=max_output_bytes,json=maxOutputBytes" json:"max_output_bytes,omitempty"`
+	// When to send the next VersionsListed; 0 is never.
+	UpdateDueUnixMs int64 `protobuf:"varint,6,opt,name=update_due_unix_ms,json=updateDueUnixMs" json:"update_due_unix_ms,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *ScopeOffer) Reset() {
+	*x = ScopeOffer{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopeOffer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopeOffer) ProtoMessage() {}
+
+func (x *ScopeOffer) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopeOffer.ProtoReflect.Descriptor instead.
+func (*ScopeOffer) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *ScopeOffer) GetRoutes() []*ScopeRoute {
+	if x != nil {
+		return x.Routes
+	}
+	return nil
+}
+
+func (x *ScopeOffer) GetRoutesFiles() bool {
+	if x != nil {
+		return x.RoutesFiles
+	}
+	return false
+}
+
+func (x *ScopeOffer) GetTimeoutMs() int32 {
+	if x != nil {
+		return x.TimeoutMs
+	}
+	return 0
+}
+
+func (x *ScopeOffer) GetMaxTimeoutMs() int32 {
+	if x != nil {
+		return x.MaxTimeoutMs
+	}
+	return 0
+}
+
+func (x *ScopeOffer) GetMaxOutputBytes() int32 {
+	if x != nil {
+		return x.MaxOutputBytes
+	}
+	return 0
+}
+
+func (x *ScopeOffer) GetUpdateDueUnixMs() int64 {
+	if x != nil {
+		return x.UpdateDueUnixMs
+	}
+	return 0
+}
+
+// ScopeRoute is about a folder and all below it.
+type ScopeRoute struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A regular expression that Go and JavaScript read alike.
+	Pattern string `protobuf:"bytes,1,opt,name=pattern" json:"pattern,omitempty"`
+	// False where the harness's own services apply.
+	Scoped        bool `protobuf:"varint,2,opt,name=scoped" json:"scoped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScopeRoute) Reset() {
+	*x = ScopeRoute{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopeRoute) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopeRoute) ProtoMessage() {}
+
+func (x *ScopeRoute) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopeRoute.ProtoReflect.Descriptor instead.
+func (*ScopeRoute) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ScopeRoute) GetPattern() string {
+	if x != nil {
+		return x.Pattern
+	}
+	return ""
+}
+
+func (x *ScopeRoute) GetScoped() bool {
+	if x != nil {
+		return x.Scoped
+	}
+	return false
+}
+
+// ScopeCall makes a request in a session's scope, and has that request's answer and
+// callbacks. Its paths may be the host's.
+type ScopeCall struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// With no id, the harness itself calls, about the path in cwd. It can then only
+	// read, unless it gives a mode.
+	Session *HarnessSession `protobuf:"bytes,1,opt,name=session" json:"session,omitempty"`
+	// The mode of this call alone, if the user has approved a wider one.
+	Mode string `protobuf:"bytes,2,opt,name=mode" json:"mode,omitempty"`
+	// What is asked.
+	//
+	// Types that are valid to be assigned to Request:
+	//
+	//	*ScopeCall_Run
+	//	*ScopeCall_Stat
+	//	*ScopeCall_List
+	//	*ScopeCall_Read
+	//	*ScopeCall_Write
+	//	*ScopeCall_Edit
+	//	*ScopeCall_Resolve
+	//	*ScopeCall_FindProgram
+	//	*ScopeCall_Foreground
+	//	*ScopeCall_Prompt
+	Request isScopeCall_Request `protobuf_oneof:"request"`
+	// Where a relative path starts, if not at the workspace.
+	Cwd           string `protobuf:"bytes,13,opt,name=cwd" json:"cwd,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScopeCall) Reset() {
+	*x = ScopeCall{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopeCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopeCall) ProtoMessage() {}
+
+func (x *ScopeCall) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopeCall.ProtoReflect.Descriptor instead.
+func (*ScopeCall) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ScopeCall) GetSession() *HarnessSession {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *ScopeCall) GetRequest() isScopeCall_Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetRun() *ShellRunRequest {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_Run); ok {
+			return x.Run
+		}
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetStat() *FsStatRequest {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_Stat); ok {
+			return x.Stat
+		}
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetList() *FsListRequest {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_List); ok {
+			return x.List
+		}
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetRead() *FsReadRequest {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_Read); ok {
+			return x.Read
+		}
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetWrite() *FsWriteRequest {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_Write); ok {
+			return x.Write
+		}
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetEdit() *FsEditRequest {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_Edit); ok {
+			return x.Edit
+		}
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetResolve() string {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_Resolve); ok {
+			return x.Resolve
+		}
+	}
+	return ""
+}
+
+func (x *ScopeCall) GetFindProgram() string {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_FindProgram); ok {
+			return x.FindProgram
+		}
+	}
+	return ""
+}
+
+func (x *ScopeCall) GetForeground() int32 {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_Foreground); ok {
+			return x.Foreground
+		}
+	}
+	return 0
+}
+
+func (x *ScopeCall) GetPrompt() *Done {
+	if x != nil {
+		if x, ok := x.Request.(*ScopeCall_Prompt); ok {
+			return x.Prompt
+		}
+	}
+	return nil
+}
+
+func (x *ScopeCall) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+type isScopeCall_Request interface {
+	isScopeCall_Request()
+}
+
+type ScopeCall_Run struct {
+	// A line for the shell, or a program.
+	Run *ShellRunRequest `protobuf:"bytes,3,opt,name=run,oneof"`
+}
+
+type ScopeCall_Stat struct {
+	// Answered by an FsStatResult.
+	Stat *FsStatRequest `protobuf:"bytes,4,opt,name=stat,oneof"`
+}
+
+type ScopeCall_List struct {
+	// Answered by an FsListResult.
+	List *FsListRequest `protobuf:"bytes,5,opt,name=list,oneof"`
+}
+
+type ScopeCall_Read struct {
+	// Answered by an FsReadResult.
+	Read *FsReadRequest `protobuf:"bytes,6,opt,name=read,oneof"`
+}
+
+type ScopeCall_Write struct {
+	// Answered by an FsWriteResult.
+	Write *FsWriteRequest `protobuf:"bytes,7,opt,name=write,oneof"`
+}
+
+type ScopeCall_Edit struct {
+	// Answered by an FsWriteResult.
+	Edit *FsEditRequest `protobuf:"bytes,8,opt,name=edit,oneof"`
+}
+
+type ScopeCall_Resolve struct {
+	// A path, answered by a ScopeTarget.
+	Resolve string `protobuf:"bytes,9,opt,name=resolve,oneof"`
+}
+
+type ScopeCall_FindProgram struct {
+	// A program's name, answered by the Words that are its path.
+	FindProgram string `protobuf:"bytes,10,opt,name=find_program,json=findProgram,oneof"`
+}
+
+type ScopeCall_Foreground struct {
+	// A terminal's process id, answered by a ScopeForeground.
+	Foreground int32 `protobuf:"varint,11,opt,name=foreground,oneof"`
+}
+
+type ScopeCall_Prompt struct {
+	// Answered by a ScopePrompt, before each step.
+	Prompt *Done `protobuf:"bytes,12,opt,name=prompt,oneof"`
+}
+
+func (*ScopeCall_Run) isScopeCall_Request() {}
+
+func (*ScopeCall_Stat) isScopeCall_Request() {}
+
+func (*ScopeCall_List) isScopeCall_Request() {}
+
+func (*ScopeCall_Read) isScopeCall_Request() {}
+
+func (*ScopeCall_Write) isScopeCall_Request() {}
+
+func (*ScopeCall_Edit) isScopeCall_Request() {}
+
+func (*ScopeCall_Resolve) isScopeCall_Request() {}
+
+func (*ScopeCall_FindProgram) isScopeCall_Request() {}
+
+func (*ScopeCall_Foreground) isScopeCall_Request() {}
+
+func (*ScopeCall_Prompt) isScopeCall_Request() {}
+
+// ScopeTarget names a file.
+type ScopeTarget struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Tells its scope from any other.
+	Scope string `protobuf:"bytes,1,opt,name=scope" json:"scope,omitempty"`
+	// Absolute in the scope, with its links resolved.
+	RealPath string `protobuf:"bytes,2,opt,name=real_path,json=realPath" json:"real_path,omitempty"`
+	// Absolute in the scope, as it was given.
+	Path          string `protobuf:"bytes,3,opt,name=path" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScopeTarget) Reset() {
+	*x = ScopeTarget{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopeTarget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopeTarget) ProtoMessage() {}
+
+func (x *ScopeTarget) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopeTarget.ProtoReflect.Descriptor instead.
+func (*ScopeTarget) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ScopeTarget) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *ScopeTarget) GetRealPath() string {
+	if x != nil {
+		return x.RealPath
+	}
+	return ""
+}
+
+func (x *ScopeTarget) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+// ScopeForeground describes a terminal.
+type ScopeForeground struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its foreground process group; 0 if that is not known.
+	Group         int32 `protobuf:"varint,1,opt,name=group" json:"group,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScopeForeground) Reset() {
+	*x = ScopeForeground{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopeForeground) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopeForeground) ProtoMessage() {}
+
+func (x *ScopeForeground) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopeForeground.ProtoReflect.Descriptor instead.
+func (*ScopeForeground) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ScopeForeground) GetGroup() int32 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+// ScopePrompt is what a session's model is told of its scope.
+type ScopePrompt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For the runtime context.
+	Text string `protobuf:"bytes,1,opt,name=text" json:"text,omitempty"`
+	// What the prompt calls the workspace; empty to leave it as it is.
+	Workspace     string `protobuf:"bytes,2,opt,name=workspace" json:"workspace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScopePrompt) Reset() {
+	*x = ScopePrompt{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopePrompt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopePrompt) ProtoMessage() {}
+
+func (x *ScopePrompt) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopePrompt.ProtoReflect.Descriptor instead.
+func (*ScopePrompt) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ScopePrompt) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ScopePrompt) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+// ConfineRequest is a call from the binary, for a language server that toolkeeper
+// cannot confine itself. It is answered by a ConfineReply.
+type ConfineRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The server's command line.
+	Argv []string `protobuf:"bytes,1,rep,name=argv" json:"argv,omitempty"`
+	// The session's.
+	Workspace string `protobuf:"bytes,2,opt,name=workspace" json:"workspace,omitempty"`
+	// Never MODE_DANGER_FULL_ACCESS.
+	Mode          Mode `protobuf:"varint,3,opt,name=mode,enum=toolkeeper.v1.Mode" json:"mode,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfineRequest) Reset() {
+	*x = ConfineRequest{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfineRequest) ProtoMessage() {}
+
+func (x *ConfineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfineRequest.ProtoReflect.Descriptor instead.
+func (*ConfineRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ConfineRequest) GetArgv() []string {
+	if x != nil {
+		return x.Argv
+	}
+	return nil
+}
+
+func (x *ConfineRequest) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *ConfineRequest) GetMode() Mode {
+	if x != nil {
+		return x.Mode
+	}
+	return Mode_MODE_UNSPECIFIED
+}
+
+// ConfineReply has the harness's sandbox around a command.
+type ConfineReply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The command line to run instead.
+	Argv          []string `protobuf:"bytes,1,rep,name=argv" json:"argv,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfineReply) Reset() {
+	*x = ConfineReply{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfineReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfineReply) ProtoMessage() {}
+
+func (x *ConfineReply) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfineReply.ProtoReflect.Descriptor instead.
+func (*ConfineReply) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ConfineReply) GetArgv() []string {
+	if x != nil {
+		return x.Argv
+	}
+	return nil
+}
+
+// VersionsListed relays what the harness's plugin manager knows of this package,
+// and is answered by Done.
+type VersionsListed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The answer of its listVersions; empty if that failed.
+	Json          string `protobuf:"bytes,1,opt,name=json" json:"json,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VersionsListed) Reset() {
+	*x = VersionsListed{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VersionsListed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VersionsListed) ProtoMessage() {}
+
+func (x *VersionsListed) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VersionsListed.ProtoReflect.Descriptor instead.
+func (*VersionsListed) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *VersionsListed) GetJson() string {
+	if x != nil {
+		return x.Json
+	}
+	return ""
+}
+
+// ScopePageRequest is answered by a ScopePage.
+type ScopePageRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The page's language tag.
+	Locale        string `protobuf:"bytes,1,opt,name=locale" json:"locale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScopePageRequest) Reset() {
+	*x = ScopePageRequest{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopePageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopePageRequest) ProtoMessage() {}
+
+func (x *ScopePageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopePageRequest.ProtoReflect.Descriptor instead.
+func (*ScopePageRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ScopePageRequest) GetLocale() string {
+	if x != nil {
+		return x.Locale
+	}
+	return ""
+}
+
+// ScopePage says what to add to the harness's page.
+type ScopePage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its words, by name.
+	Labels map[string]string `protobuf:"bytes,1,rep,name=labels" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Whether distros are installed, so that our folder picker takes the place of the harness's.
+	Picker bool `protobuf:"varint,2,opt,name=picker" json:"picker,omitempty"`
+	// Whether the doctor's panel is offered.
+	Panel bool `protobuf:"varint,3,opt,name=panel" json:"panel,omitempty"`
+	// Whether there should be a WSL.
+	Wsl bool `protobuf:"varint,4,opt,name=wsl" json:"wsl,omitempty"`
+	// The distro folders that are opened with Windows access.
+	HostFolders []string `protobuf:"bytes,5,rep,name=host_folders,json=hostFolders" json:"host_folders,omitempty"`
+	// A newer release, if there is one.
+	Update        string `protobuf:"bytes,6,opt,name=update" json:"update,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScopePage) Reset() {
+	*x = ScopePage{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScopePage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScopePage) ProtoMessage() {}
+
+func (x *ScopePage) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScopePage.ProtoReflect.Descriptor instead.
+func (*ScopePage) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ScopePage) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *ScopePage) GetPicker() bool {
+	if x != nil {
+		return x.Picker
+	}
+	return false
+}
+
+func (x *ScopePage) GetPanel() bool {
+	if x != nil {
+		return x.Panel
+	}
+	return false
+}
+
+func (x *ScopePage) GetWsl() bool {
+	if x != nil {
+		return x.Wsl
+	}
+	return false
+}
+
+func (x *ScopePage) GetHostFolders() []string {
+	if x != nil {
+		return x.HostFolders
+	}
+	return nil
+}
+
+func (x *ScopePage) GetUpdate() string {
+	if x != nil {
+		return x.Update
+	}
+	return ""
+}
+
+// WorkspaceRequest is answered by a WorkspaceView.
+type WorkspaceRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As the host names it.
+	Folder string `protobuf:"bytes,1,opt,name=folder" json:"folder,omitempty"`
+	// The page's language tag.
+	Locale string `protobuf:"bytes,2,opt,name=locale" json:"locale,omitempty"`
+	// "distro" or "host" first remembers that the user chose so.
+	Choice        string `protobuf:"bytes,3,opt,name=choice" json:"choice,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkspaceRequest) Reset() {
+	*x = WorkspaceRequest{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkspaceRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkspaceRequest) ProtoMessage() {}
+
+func (x *WorkspaceRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkspaceRequest.ProtoReflect.Descriptor instead.
+func (*WorkspaceRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *WorkspaceRequest) GetFolder() string {
+	if x != nil {
+		return x.Folder
+	}
+	return ""
+}
+
+func (x *WorkspaceRequest) GetLocale() string {
+	if x != nil {
+		return x.Locale
+	}
+	return ""
+}
+
+func (x *WorkspaceRequest) GetChoice() string {
+	if x != nil {
+		return x.Choice
+	}
+	return ""
+}
+
+// WorkspaceView says where a folder's sessions run. It is empty for one that has no scope.
+type WorkspaceView struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For the session's header.
+	Marker string `protobuf:"bytes,1,opt,name=marker" json:"marker,omitempty"`
+	// Set for a distro's folder that is opened with Windows access.
+	Warning string `protobuf:"bytes,2,opt,name=warning" json:"warning,omitempty"`
+	// Set for a distro's folder about which the user has not been asked.
+	Question string `protobuf:"bytes,3,opt,name=question" json:"question,omitempty"`
+	// Opens the folder where it is.
+	VscodeUrl     string `protobuf:"bytes,4,opt,name=vscode_url,json=vscodeUrl" json:"vscode_url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkspaceView) Reset() {
+	*x = WorkspaceView{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkspaceView) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkspaceView) ProtoMessage() {}
+
+func (x *WorkspaceView) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkspaceView.ProtoReflect.Descriptor instead.
+func (*WorkspaceView) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *WorkspaceView) GetMarker() string {
+	if x != nil {
+		return x.Marker
+	}
+	return ""
+}
+
+func (x *WorkspaceView) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
+}
+
+func (x *WorkspaceView) GetQuestion() string {
+	if x != nil {
+		return x.Question
+	}
+	return ""
+}
+
+func (x *WorkspaceView) GetVscodeUrl() string {
+	if x != nil {
+		return x.VscodeUrl
+	}
+	return ""
+}
+
+// FolderRequest is the picker's, and is answered by a FolderListing.
+type FolderRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As the host names it. If empty, the distros and drives are listed.
+	Path string `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	// Goes to the home folder of path's distro, or with no path of the preferred one.
+	Home bool `protobuf:"varint,2,opt,name=home" json:"home,omitempty"`
+	// First makes a folder of this name in path, and lists that.
+	Create string `protobuf:"bytes,3,opt,name=create" json:"create,omitempty"`
+	// The page's language tag.
+	Locale        string `protobuf:"bytes,4,opt,name=locale" json:"locale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FolderRequest) Reset() {
+	*x = FolderRequest{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FolderRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FolderRequest) ProtoMessage() {}
+
+func (x *FolderRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FolderRequest.ProtoReflect.Descriptor instead.
+func (*FolderRequest) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *FolderRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *FolderRequest) GetHome() bool {
+	if x != nil {
+		return x.Home
+	}
+	return false
+}
+
+func (x *FolderRequest) GetCreate() string {
+	if x != nil {
+		return x.Create
+	}
+	return ""
+}
+
+func (x *FolderRequest) GetLocale() string {
+	if x != nil {
+		return x.Locale
+	}
+	return ""
+}
+
+// FolderListing is one level of the picker.
+type FolderListing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for the top.
+	Path string `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	// The way to it, itself included.
+	Crumbs []*Folder `protobuf:"bytes,2,rep,name=crumbs" json:"crumbs,omitempty"`
+	// The folders in it.
+	Entries []*Folder `protobuf:"bytes,3,rep,name=entries" json:"entries,omitempty"`
+	// Whether there are more than maxEntries.
+	Truncated     bool `protobuf:"varint,4,opt,name=truncated" json:"truncated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FolderListing) Reset() {
+	*x = FolderListing{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FolderListing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FolderListing) ProtoMessage() {}
+
+func (x *FolderListing) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FolderListing.ProtoReflect.Descriptor instead.
+func (*FolderListing) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *FolderListing) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *FolderListing) GetCrumbs() []*Folder {
+	if x != nil {
+		return x.Crumbs
+	}
+	return nil
+}
+
+func (x *FolderListing) GetEntries() []*Folder {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *FolderListing) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+// Folder is a place to go in the picker.
+type Folder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For people.
+	Name string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// As the host names it.
+	Path string `protobuf:"bytes,2,opt,name=path" json:"path,omitempty"`
+	// Such as that a distro is stopped.
+	Note string `protobuf:"bytes,3,opt,name=note" json:"note,omitempty"`
+	// Whether its name starts with a dot.
+	Hidden bool `protobuf:"varint,4,opt,name=hidden" json:"hidden,omitempty"`
+	// Whether a click on it goes to its home folder.
+	Distro        bool `protobuf:"varint,5,opt,name=distro" json:"distro,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Folder) Reset() {
+	*x = Folder{}
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Folder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Folder) ProtoMessage() {}
+
+func (x *Folder) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_plugin_wsl_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Folder.ProtoReflect.Descriptor instead.
+func (*Folder) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Folder) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Folder) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Folder) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *Folder) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+func (x *Folder) GetDistro() bool {
+	if x != nil {
+		return x.Distro
+	}
+	return false
+}
+
 var File_toolkeeper_v1_plugin_wsl_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_plugin_wsl_proto_rawDesc = "" +
 	"\n" +
-	"\x1etoolkeeper/v1/plugin_wsl.proto\x12\rtoolkeeper.v1B/Z-github.com/toolkeeper-dev/toolkeeper/messagesb\x06proto3"
+	"\x1etoolkeeper/v1/plugin_wsl.proto\x12\rtoolkeeper.v1\x1a\x18toolkeeper/v1/call.proto\x1a\x1atoolkeeper/v1/plugin.proto\x1a\x19toolkeeper/v1/scope.proto\x1a\x1ftoolkeeper/v1/scope_files.proto\"\xfe\x01\n" +
+	"\n" +
+	"ScopeOffer\x121\n" +
+	"\x06routes\x18\x01 \x03(\v2\x19.toolkeeper.v1.ScopeRouteR\x06routes\x12!\n" +
+	"\froutes_files\x18\x02 \x01(\bR\vroutesFiles\x12\x1d\n" +
+	"\n" +
+	"timeout_ms\x18\x03 \x01(\x05R\ttimeoutMs\x12$\n" +
+	"\x0emax_timeout_ms\x18\x04 \x01(\x05R\fmaxTimeoutMs\x12(\n" +
+	"\x10max_output_bytes\x18\x05 \x01(\x05R\x0emaxOutputBytes\x12+\n" +
+	"\x12update_due_unix_ms\x18\x06 \x01(\x03R\x0fupdateDueUnixMs\">\n" +
+	"\n" +
+	"ScopeRoute\x12\x18\n" +
+	"\apattern\x18\x01 \x01(\tR\apattern\x12\x16\n" +
+	"\x06scoped\x18\x02 \x01(\bR\x06scoped\"\xc2\x04\n" +
+	"\tScopeCall\x127\n" +
+	"\asession\x18\x01 \x01(\v2\x1d.toolkeeper.v1.HarnessSessionR\asession\x12\x12\n" +
+	"\x04mode\x18\x02 \x01(\tR\x04mode\x122\n" +
+	"\x03run\x18\x03 \x01(\v2\x1e.toolkeeper.v1.ShellRunRequestH\x00R\x03run\x122\n" +
+	"\x04stat\x18\x04 \x01(\v2\x1c.toolkeeper.v1.FsStatRequestH\x00R\x04stat\x122\n" +
+	"\x04list\x18\x05 \x01(\v2\x1c.toolkeeper.v1.FsListRequestH\x00R\x04list\x122\n" +
+	"\x04read\x18\x06 \x01(\v2\x1c.toolkeeper.v1.FsReadRequestH\x00R\x04read\x125\n" +
+	"\x05write\x18\a \x01(\v2\x1d.toolkeeper.v1.FsWriteRequestH\x00R\x05write\x122\n" +
+	"\x04edit\x18\b \x01(\v2\x1c.toolkeeper.v1.FsEditRequestH\x00R\x04edit\x12\x1a\n" +
+	"\aresolve\x18\t \x01(\tH\x00R\aresolve\x12#\n" +
+	"\ffind_program\x18\n" +
+	" \x01(\tH\x00R\vfindProgram\x12 \n" +
+	"\n" +
+	"foreground\x18\v \x01(\x05H\x00R\n" +
+	"foreground\x12-\n" +
+	"\x06prompt\x18\f \x01(\v2\x13.toolkeeper.v1.DoneH\x00R\x06prompt\x12\x10\n" +
+	"\x03cwd\x18\r \x01(\tR\x03cwdB\t\n" +
+	"\arequest\"T\n" +
+	"\vScopeTarget\x12\x14\n" +
+	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x1b\n" +
+	"\treal_path\x18\x02 \x01(\tR\brealPath\x12\x12\n" +
+	"\x04path\x18\x03 \x01(\tR\x04path\"'\n" +
+	"\x0fScopeForeground\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\x05R\x05group\"?\n" +
+	"\vScopePrompt\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1c\n" +
+	"\tworkspace\x18\x02 \x01(\tR\tworkspace\"k\n" +
+	"\x0eConfineRequest\x12\x12\n" +
+	"\x04argv\x18\x01 \x03(\tR\x04argv\x12\x1c\n" +
+	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12'\n" +
+	"\x04mode\x18\x03 \x01(\x0e2\x13.toolkeeper.v1.ModeR\x04mode\"\"\n" +
+	"\fConfineReply\x12\x12\n" +
+	"\x04argv\x18\x01 \x03(\tR\x04argv\"$\n" +
+	"\x0eVersionsListed\x12\x12\n" +
+	"\x04json\x18\x01 \x01(\tR\x04json\"*\n" +
+	"\x10ScopePageRequest\x12\x16\n" +
+	"\x06locale\x18\x01 \x01(\tR\x06locale\"\xff\x01\n" +
+	"\tScopePage\x12<\n" +
+	"\x06labels\x18\x01 \x03(\v2$.toolkeeper.v1.ScopePage.LabelsEntryR\x06labels\x12\x16\n" +
+	"\x06picker\x18\x02 \x01(\bR\x06picker\x12\x14\n" +
+	"\x05panel\x18\x03 \x01(\bR\x05panel\x12\x10\n" +
+	"\x03wsl\x18\x04 \x01(\bR\x03wsl\x12!\n" +
+	"\fhost_folders\x18\x05 \x03(\tR\vhostFolders\x12\x16\n" +
+	"\x06update\x18\x06 \x01(\tR\x06update\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Z\n" +
+	"\x10WorkspaceRequest\x12\x16\n" +
+	"\x06folder\x18\x01 \x01(\tR\x06folder\x12\x16\n" +
+	"\x06locale\x18\x02 \x01(\tR\x06locale\x12\x16\n" +
+	"\x06choice\x18\x03 \x01(\tR\x06choice\"|\n" +
+	"\rWorkspaceView\x12\x16\n" +
+	"\x06marker\x18\x01 \x01(\tR\x06marker\x12\x18\n" +
+	"\awarning\x18\x02 \x01(\tR\awarning\x12\x1a\n" +
+	"\bquestion\x18\x03 \x01(\tR\bquestion\x12\x1d\n" +
+	"\n" +
+	"vscode_url\x18\x04 \x01(\tR\tvscodeUrl\"g\n" +
+	"\rFolderRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04home\x18\x02 \x01(\bR\x04home\x12\x16\n" +
+	"\x06create\x18\x03 \x01(\tR\x06create\x12\x16\n" +
+	"\x06locale\x18\x04 \x01(\tR\x06locale\"\xa1\x01\n" +
+	"\rFolderListing\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12-\n" +
+	"\x06crumbs\x18\x02 \x03(\v2\x15.toolkeeper.v1.FolderR\x06crumbs\x12/\n" +
+	"\aentries\x18\x03 \x03(\v2\x15.toolkeeper.v1.FolderR\aentries\x12\x1c\n" +
+	"\ttruncated\x18\x04 \x01(\bR\ttruncated\"t\n" +
+	"\x06Folder\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
+	"\x04note\x18\x03 \x01(\tR\x04note\x12\x16\n" +
+	"\x06hidden\x18\x04 \x01(\bR\x06hidden\x12\x16\n" +
+	"\x06distro\x18\x05 \x01(\bR\x06distroB6Z-github.com/toolkeeper-dev/toolkeeper/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
-var file_toolkeeper_v1_plugin_wsl_proto_goTypes = []any{}
+var (
+	file_toolkeeper_v1_plugin_wsl_proto_rawDescOnce sync.Once
+	file_toolkeeper_v1_plugin_wsl_proto_rawDescData []byte
+)
+
+func file_toolkeeper_v1_plugin_wsl_proto_rawDescGZIP() []byte {
+	file_toolkeeper_v1_plugin_wsl_proto_rawDescOnce.Do(func() {
+		file_toolkeeper_v1_plugin_wsl_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_wsl_proto_rawDesc), len(file_toolkeeper_v1_plugin_wsl_proto_rawDesc)))
+	})
+	return file_toolkeeper_v1_plugin_wsl_proto_rawDescData
+}
+
+var file_toolkeeper_v1_plugin_wsl_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_toolkeeper_v1_plugin_wsl_proto_goTypes = []any{
+	(*ScopeOffer)(nil),       // 0: toolkeeper.v1.ScopeOffer
+	(*ScopeRoute)(nil),       // 1: toolkeeper.v1.ScopeRoute
+	(*ScopeCall)(nil),        // 2: toolkeeper.v1.ScopeCall
+	(*ScopeTarget)(nil),      // 3: toolkeeper.v1.ScopeTarget
+	(*ScopeForeground)(nil),  // 4: toolkeeper.v1.ScopeForeground
+	(*ScopePrompt)(nil),      // 5: toolkeeper.v1.ScopePrompt
+	(*ConfineRequest)(nil),   // 6: toolkeeper.v1.ConfineRequest
+	(*ConfineReply)(nil),     // 7: toolkeeper.v1.ConfineReply
+	(*VersionsListed)(nil),   // 8: toolkeeper.v1.VersionsListed
+	(*ScopePageRequest)(nil), // 9: toolkeeper.v1.ScopePageRequest
+	(*ScopePage)(nil),        // 10: toolkeeper.v1.ScopePage
+	(*WorkspaceRequest)(nil), // 11: toolkeeper.v1.WorkspaceRequest
+	(*WorkspaceView)(nil),    // 12: toolkeeper.v1.WorkspaceView
+	(*FolderRequest)(nil),    // 13: toolkeeper.v1.FolderRequest
+	(*FolderListing)(nil),    // 14: toolkeeper.v1.FolderListing
+	(*Folder)(nil),           // 15: toolkeeper.v1.Folder
+	nil,                      // 16: toolkeeper.v1.ScopePage.LabelsEntry
+	(*HarnessSession)(nil),   // 17: toolkeeper.v1.HarnessSession
+	(*ShellRunRequest)(nil),  // 18: toolkeeper.v1.ShellRunRequest
+	(*FsStatRequest)(nil),    // 19: toolkeeper.v1.FsStatRequest
+	(*FsListRequest)(nil),    // 20: toolkeeper.v1.FsListRequest
+	(*FsReadRequest)(nil),    // 21: toolkeeper.v1.FsReadRequest
+	(*FsWriteRequest)(nil),   // 22: toolkeeper.v1.FsWriteRequest
+	(*FsEditRequest)(nil),    // 23: toolkeeper.v1.FsEditRequest
+	(*Done)(nil),             // 24: toolkeeper.v1.Done
+	(Mode)(0),                // 25: toolkeeper.v1.Mode
+}
 var file_toolkeeper_v1_plugin_wsl_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	1,  // 0: toolkeeper.v1.ScopeOffer.routes:type_name -> toolkeeper.v1.ScopeRoute
+	17, // 1: toolkeeper.v1.ScopeCall.session:type_name -> toolkeeper.v1.HarnessSession
+	18, // 2: toolkeeper.v1.ScopeCall.run:type_name -> toolkeeper.v1.ShellRunRequest
+	19, // 3: toolkeeper.v1.ScopeCall.stat:type_name -> toolkeeper.v1.FsStatRequest
+	20, // 4: toolkeeper.v1.ScopeCall.list:type_name -> toolkeeper.v1.FsListRequest
+	21, // 5: toolkeeper.v1.ScopeCall.read:type_name -> toolkeeper.v1.FsReadRequest
+	22, // 6: toolkeeper.v1.ScopeCall.write:type_name -> toolkeeper.v1.FsWriteRequest
+	23, // 7: toolkeeper.v1.ScopeCall.edit:type_name -> toolkeeper.v1.FsEditRequest
+	24, // 8: toolkeeper.v1.ScopeCall.prompt:type_name -> toolkeeper.v1.Done
+	25, // 9: toolkeeper.v1.ConfineRequest.mode:type_name -> toolkeeper.v1.Mode
+	16, // 10: toolkeeper.v1.ScopePage.labels:type_name -> toolkeeper.v1.ScopePage.LabelsEntry
+	15, // 11: toolkeeper.v1.FolderListing.crumbs:type_name -> toolkeeper.v1.Folder
+	15, // 12: toolkeeper.v1.FolderListing.entries:type_name -> toolkeeper.v1.Folder
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_plugin_wsl_proto_init() }
@@ -40,18 +1404,35 @@ func file_toolkeeper_v1_plugin_wsl_proto_init() {
 	if File_toolkeeper_v1_plugin_wsl_proto != nil {
 		return
 	}
+	file_toolkeeper_v1_call_proto_init()
+	file_toolkeeper_v1_plugin_proto_init()
+	file_toolkeeper_v1_scope_proto_init()
+	file_toolkeeper_v1_scope_files_proto_init()
+	file_toolkeeper_v1_plugin_wsl_proto_msgTypes[2].OneofWrappers = []any{
+		(*ScopeCall_Run)(nil),
+		(*ScopeCall_Stat)(nil),
+		(*ScopeCall_List)(nil),
+		(*ScopeCall_Read)(nil),
+		(*ScopeCall_Write)(nil),
+		(*ScopeCall_Edit)(nil),
+		(*ScopeCall_Resolve)(nil),
+		(*ScopeCall_FindProgram)(nil),
+		(*ScopeCall_Foreground)(nil),
+		(*ScopeCall_Prompt)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_wsl_proto_rawDesc), len(file_toolkeeper_v1_plugin_wsl_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   0,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_toolkeeper_v1_plugin_wsl_proto_goTypes,
 		DependencyIndexes: file_toolkeeper_v1_plugin_wsl_proto_depIdxs,
+		MessageInfos:      file_toolkeeper_v1_plugin_wsl_proto_msgTypes,
 	}.Build()
 	File_toolkeeper_v1_plugin_wsl_proto = out.File
 	file_toolkeeper_v1_plugin_wsl_proto_goTypes = nil

@@ -5,3 +5,14 @@
     - { id: mcp-apps, name: dsh-toolkeeper }
     - { id: wsl-shell, name: dsh-toolkeeper }
     - { id: wsl-fs, name: dsh-toolkeeper }
+    - { id: preset-wsl, name: dsh-toolkeeper }
+    - { id: auto-preset, name: dsh-toolkeeper }
+    - { id: session-scopes, name: dsh-toolkeeper }
+    - { id: fs-routing, name: dsh-toolkeeper }
+    - { id: subprocess-wsl, name: dsh-toolkeeper }
+    - { id: directory-picker-wsl, name: dsh-toolkeeper }
+    - { id: wsl-shell-env, name: dsh-toolkeeper }
+    - { id: wsl-cwd-prompt, name: dsh-toolkeeper }
+    - { id: wsl-status, name: dsh-toolkeeper }
+    - { id: wsl-preflight, name: dsh-toolkeeper }
+    - { id: wsl-update-check, name: dsh-toolkeeper }

@@ -104,7 +104,7 @@ func (r *rowReader) settle() {
 	for key, all := range r.claims {
 		why := "one scope serves commands, files and terminals, and takes this key from " + ownerOf(key)
 		if loosestLast[key] != nil || grantsOf(&settled)[key] != nil {
-			why = "one sandbox holds commands, files and terminals, so the stricter value applies; to loosen it, say so in " + ownerOf(key) + ", and nothing else in another row"
+			why = "one sandbox holds commands, files and terminals, so the stricter value applies; to loosen it, say so in " + ownerOf(key) + " and let no other row disagree"
 		}
 		for _, c := range all {
 			if !sameSettings(c.over(settled), settled) {

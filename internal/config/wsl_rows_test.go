@@ -91,7 +91,7 @@ func TestTheDeepestFolderComesFirst(t *testing.T) {
 func TestMistakesInTheScopeRowsAreNamed(t *testing.T) {
 	isolate(t)
 	for line, want := range map[string]string{
-		`preset-wsl {"plugins":[{"id":"wsl-shell","config":{"netwrok":false}}]}`:  "preset-wsl.wsl-shell.netwrok: unknown key; did you mean network?",
+		`preset-wsl {"plugins":[{"id":"wsl-shell","config":{"networks":false}}]}`:  "preset-wsl.wsl-shell.networks: unknown key; did you mean network?",
 		`preset-wsl {"plugins":[{"id":"wsl-fs","config":{"substrate":"share"}}]}`: "share is refused",
 		`preset-wsl {"plugins":[{"id":"wsl-fs","disabled":true}]}`:                "disable the top-level row wsl-fs",
 		`preset-wsl {"plugins":[7]}`:                                              "expected a mapping",

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
 	"github.com/toolkeeper-dev/toolkeeper/internal/tools"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -28,7 +27,7 @@ const (
 // first, no error is called new.
 type follower struct {
 	backend tools.Backend
-	files   edit.Source
+	files   fileSource
 
 	// life is the context of checks, which may outlast the requests that start them.
 	life       context.Context
@@ -55,7 +54,7 @@ type check struct {
 	found    finding // set before done is closed
 }
 
-func newFollower(backend tools.Backend, files edit.Source) *follower {
+func newFollower(backend tools.Backend, files fileSource) *follower {
 	f := &follower{
 		backend: backend, files: files, readChecks: make(chan struct{}, maxReadChecks),
 		coming: map[string]origin{}, untold: map[string]*check{}, missing: map[string]bool{},

@@ -21,7 +21,7 @@ const observeTimeout = 30 * time.Second
 // only a file at a time, so it is asked before our own commit and told after it.
 type guard struct {
 	shim      *wire.Conn
-	files     edit.Source
+	files     fileSource
 	workspace string
 
 	// read are the changes to files that the model has read.

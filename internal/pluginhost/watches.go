@@ -31,7 +31,7 @@ func watches(edits bool) []*messages.ToolWatch {
 	}
 }
 
-// touched returns the absolute path of a watched call's file, or "" if it names
+// touched returns a watched call's file as the model named it, or "" if it names
 // none, and whether the call writes it.
 func touched(call *messages.ToolCall) (path string, writes bool) {
 	var arguments struct {
@@ -44,10 +44,19 @@ func touched(call *messages.ToolCall) (path string, writes bool) {
 	if path = cmp.Or(arguments.FilePath, arguments.Path); path == "" {
 		return "", false
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(call.GetSession().GetCwd(), path)
+	return path, call.GetName() != readTool && arguments.Command != "view"
+}
+
+// absolute returns one name for a file, however the model named it.
+func (s *liveSession) absolute(ctx context.Context, name string) (string, error) {
+	if s.place.scoped() {
+		target, err := s.target(ctx, s.place.inside(name))
+		return target.GetPath(), err
 	}
-	return filepath.Clean(path), call.GetName() != readTool && arguments.Command != "view"
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(s.place.folder, name)
+	}
+	return filepath.Clean(name), nil
 }
 
 func (h *host) beforeTool(ctx context.Context, call *messages.ToolCall) error {
@@ -57,8 +66,11 @@ func (h *host) beforeTool(ctx context.Context, call *messages.ToolCall) error {
 		return nil
 	}
 	return h.sessions.use(ctx, now, call.GetSession(), func(ctx context.Context, s *liveSession) error {
-		s.edits.before(ctx, path, now)
-		return nil
+		path, err := s.absolute(ctx, path)
+		if err == nil {
+			s.edits.before(ctx, path, now)
+		}
+		return err
 	})
 }
 
@@ -69,6 +81,10 @@ func (h *host) afterTool(ctx context.Context, call *messages.ToolCall) (text str
 		return "", nil
 	}
 	err = h.sessions.use(ctx, now, call.GetSession(), func(ctx context.Context, s *liveSession) error {
+		path, err := s.absolute(ctx, path)
+		if err != nil {
+			return err
+		}
 		if writes {
 			text = s.edits.after(ctx, path, now)
 		} else {

@@ -1,3 +1,83 @@
 package pluginhost
 
-func (*host) wslFeatures() []feature { return nil }
+import (
+	"context"
+	"path/filepath"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// scopeFeature puts scopes behind the harness's own tools: distros for their
+// folders, and any other scope for the folders that opt in.
+type scopeFeature struct {
+	*host
+	state   *stateFile
+	distros distroCache
+}
+
+func (h *host) wslFeatures() []feature {
+	cacheDir, _ := env.CacheDir("") // Serve has found it
+	h.sessions.state = &stateFile{path: filepath.Join(cacheDir, "plugin", "state.json")}
+	h.tree.SetConfiner(h.confine)
+	return []feature{&scopeFeature{host: h, state: h.sessions.state}}
+}
+
+func (f *scopeFeature) announce(_ context.Context, under *setup, a *messages.Announcement) {
+	limits := &under.config.Scope
+	offer, _ := anypb.New(&messages.ScopeOffer{ // it takes any text
+		Routes:          f.sessions.routes(under).offer(),
+		RoutesFiles:     under.enabled(config.RoutingRow) && under.mistaken(config.FoldersRow) == nil,
+		TimeoutMs:       int32(limits.TimeoutMs),
+		MaxTimeoutMs:    int32(limits.MaxTimeoutMs),
+		MaxOutputBytes:  int32(limits.MaxOutputBytes),
+		UpdateDueUnixMs: f.updateDue(under),
+	})
+	a.Features = append(a.Features, offer)
+}
+
+func (f *scopeFeature) takes(request proto.Message) bool {
+	switch request.(type) {
+	case *messages.ScopeCall, *messages.VersionsListed:
+		return true
+	}
+	return f.takesFromPage(request)
+}
+
+func (*scopeFeature) takesFromPage(request proto.Message) bool {
+	switch request.(type) {
+	case *messages.ScopePageRequest, *messages.WorkspaceRequest, *messages.FolderRequest:
+		return true
+	}
+	return false
+}
+
+func (f *scopeFeature) handle(ctx context.Context, request proto.Message) (proto.Message, error) {
+	now := f.setup.Load()
+	switch m := request.(type) {
+	case *messages.VersionsListed:
+		return &messages.Done{}, f.noteVersions(ctx, m.GetJson())
+	case *messages.ScopePageRequest:
+		return f.page(ctx, now, wordsIn(m.GetLocale())), nil
+	case *messages.WorkspaceRequest:
+		return f.workspace(ctx, now, m)
+	case *messages.FolderRequest:
+		return f.folders(ctx, now, m)
+	}
+	return f.call(ctx, now, request.(*messages.ScopeCall))
+}
+
+func (*scopeFeature) close() {}
+
+// confine wraps a language server in the harness's sandbox, where we have none of our own.
+func (h *host) confine(ctx context.Context, caller *messages.Caller, argv []string) ([]string, error) {
+	reply := &messages.ConfineReply{}
+	if err := h.shim.Call(ctx, &messages.ConfineRequest{Argv: argv, Workspace: caller.GetWorkspace(), Mode: caller.GetMode()}, reply); err != nil {
+		return nil, messages.SandboxUnavailable.Errorf("the harness cannot confine %s: %s", filepath.Base(argv[0]), messages.AsError(err).GetMessage())
+	}
+	return reply.GetArgv(), nil
+}

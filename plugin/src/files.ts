@@ -5,8 +5,14 @@ import { sessionOf } from './compat.ts'
 import { DoneSchema, ObserveRequestSchema, VersionsReplySchema, VersionsRequestSchema } from './gen/toolkeeper/v1/plugin_pb.ts'
 import type { Context, Execution } from './harness.ts'
 import { pack } from './wire.ts'
+import { asTool } from './wsl-scopes.ts'
 
-export async function answerAboutFiles(ctx: Context, exec: Execution, body: Any): Promise<Any> {
+export function answerAboutFiles(ctx: Context, exec: Execution, body: Any): Promise<Any> {
+  // The paths are those of the session's scope, if it has one.
+  return asTool(exec, () => answer(ctx, exec, body))
+}
+
+async function answer(ctx: Context, exec: Execution, body: Any): Promise<Any> {
   // A profile without a file system has no read tool, so its model has seen no file.
   const fs = ctx.get('fs')
 

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -160,6 +161,12 @@ func web(t *testing.T, patch string, env ...string) *running {
 	if patch != "" {
 		check(t, p.Patch(patch))
 	}
+	return restart(t, p)
+}
+
+// restart starts "dsh web" on a profile as it is.
+func restart(t *testing.T, p *Profile) *running {
+	t.Helper()
 	h := start(t, p, p.Command("web", "--no-open", "--port", "0"))
 	eventually(t, "the harness's URL", func() bool {
 		h.url = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(h.output.String())
@@ -278,24 +285,35 @@ func (a *agent) command(line string) string {
 	return executed.Result.Text
 }
 
-// server returns the process id that /toolkeeper shows for a server in this workspace, or 0.
-func (a *agent) server(name string) (pid int) {
+// servers returns the process ids that /toolkeeper shows for a server in this workspace: one for each mode that has used it.
+func (a *agent) servers(name string) (pids []int) {
 	a.Helper()
-	if match := regexp.MustCompile(regexp.QuoteMeta(name+" "+a.dir) + `: .*pid (\d+)`).FindStringSubmatch(a.command("/toolkeeper")); match != nil {
-		must(fmt.Sscan(match[1], &pid))
+	for _, match := range regexp.MustCompile(regexp.QuoteMeta(name+" "+a.dir)+`: .*pid (\d+)`).FindAllStringSubmatch(a.command("/toolkeeper"), -1) {
+		pids = append(pids, must(strconv.Atoi(match[1])))
 	}
-	return pid
+	return pids
+}
+
+// server returns the first of servers, or 0.
+func (a *agent) server(name string) int {
+	a.Helper()
+	return append(a.servers(name), 0)[0]
 }
 
 // freezeGopls stops this workspace's gopls in its tracks, until thaw.
 func (a *agent) freezeGopls() (thaw func()) {
 	a.Helper()
-	pid := a.server("gopls")
-	if pid == 0 {
+	pids := a.servers("gopls")
+	if len(pids) == 0 {
 		a.Fatal("gopls is not running")
 	}
-	check(a.T, syscall.Kill(pid, syscall.SIGSTOP))
-	return func() { check(a.T, syscall.Kill(pid, syscall.SIGCONT)) }
+	signal := func(which syscall.Signal) {
+		for _, pid := range pids {
+			check(a.T, syscall.Kill(pid, which))
+		}
+	}
+	signal(syscall.SIGSTOP)
+	return func() { signal(syscall.SIGCONT) }
 }
 
 var goProject = rig.Files{
