@@ -8,6 +8,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 )
 
 // abandonAfter is how long goroutines are waited for after a kill.
@@ -107,7 +109,10 @@ func (g *generation) Receive(ctx actor.Context) {
 func (g *generation) launch(ctx actor.Context, work func() any) {
 	g.running++
 	self := ctx.Self()
-	go func() { g.sup.system.Root.Send(self, work()) }()
+	go func() {
+		crew.GrowStack()
+		g.sup.system.Root.Send(self, work())
+	}()
 }
 
 func (g *generation) returned(report any) {

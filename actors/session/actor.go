@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
 )
@@ -123,6 +124,7 @@ func (a *sessionActor) run(ctx actor.Context, c *call) {
 
 	caller, sender, self := callerFor(c.ctx, a.caller), ctx.ActorSystem().Root, ctx.Self()
 	go func() {
+		crew.GrowStack()
 		logger := a.sup.Logger().With().Str("session", caller.GetSessionId()).Uint64("call", c.id).Str("tool", c.tool).Logger()
 		var got outcome
 		panicked := supervisor.Protect(&logger, func() error {

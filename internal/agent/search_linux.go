@@ -28,8 +28,8 @@ const (
 	maxPaths     = 10_000
 	maxMatches   = 2000
 	maxLineBytes = 1000
-	// filesPerSearch keeps ripgrep's arguments short, and lets a search with enough matches end early.
-	filesPerSearch = 400
+	// bytesPerSearch of file names fit in one command line, and let a search with enough matches end early.
+	bytesPerSearch = 256 << 10
 )
 
 // find lists the files below a folder that match a glob. One walk serves both
@@ -87,7 +87,11 @@ func (c *cell) grep(ctx context.Context, path string, request *messages.FsGrepRe
 	parsed, _ := syntax.Parse(source, syntax.Perl&^syntax.OneLine)
 	source = strings.NewReplacer(`\\`, `\\`, `\b`, `(?-u:\b)`, `\B`, `(?-u:\B)`).Replace(parsed.String())
 	result := &messages.FsGrepResult{}
-	for some := range slices.Chunk(files, filesPerSearch) {
+	longest := 0
+	for _, path := range files {
+		longest = max(longest, len(path))
+	}
+	for some := range slices.Chunk(files, bytesPerSearch/(longest+1)) {
 		some = slices.DeleteFunc(some, func(path string) bool { // opening a pipe would wait for ever
 			info, err := os.Stat(path)
 			return err != nil || !info.Mode().IsRegular()
@@ -124,8 +128,7 @@ func (c *cell) candidates(ctx context.Context, pattern string, files []string) [
 	if <-search.exited; !search.status.Exited() || search.status.ExitStatus() > 1 {
 		return files
 	}
-	matching := strings.Split(string(listed), "\x00")
-	return slices.DeleteFunc(files, func(path string) bool { return !slices.Contains(matching, path) })
+	return slices.Sorted(strings.FieldsFuncSeq(string(listed), func(r rune) bool { return r == 0 }))
 }
 
 func (c *cell) search(path string, pattern *regexp.Regexp, result *messages.FsGrepResult) {

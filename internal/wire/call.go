@@ -2,12 +2,12 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/callback"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
@@ -32,7 +32,7 @@ type parentKey struct{ *Conn }
 
 // pending is a call of ours that has no answer yet.
 type pending struct {
-	answered chan *messages.Frame
+	answered chan frame
 	// ctx is the caller's, and may hold a callback.
 	ctx context.Context
 }
@@ -40,55 +40,45 @@ type pending struct {
 // Call sends request and fills in reply. The peer's errors keep their codes.
 // CLOSED, or ctx's own error, says that the request was never sent.
 func (c *Conn) Call(ctx context.Context, request, reply proto.Message) error {
-	result, err := c.call(ctx, request)
+	result, err := c.Do(ctx, request)
 	if err != nil {
 		return err
 	}
-	return result.UnmarshalTo(reply)
+	if got, want := proto.MessageName(result), proto.MessageName(reply); got != want {
+		return messages.Internal.Errorf("the peer answered with a %s where a %s belongs", got, want)
+	}
+	proto.Reset(reply)
+	proto.Merge(reply, result)
+	return nil
 }
 
 // Do is Call for a reply of any type.
 func (c *Conn) Do(ctx context.Context, request proto.Message) (proto.Message, error) {
-	result, err := c.call(ctx, request)
-	if err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
-	}
-	return result.UnmarshalNew()
-}
-
-func (c *Conn) call(ctx context.Context, request proto.Message) (*anypb.Any, error) {
-	body, err := anypb.New(request)
-	if err != nil {
-		return nil, err
+	} else if c.open.Err() != nil {
+		return nil, ErrEnded
 	}
 	id, answered := c.expect(ctx)
 	defer c.forget(id)
 	parent, _ := ctx.Value(parentKey{c}).(uint64)
-	frame := &messages.Frame{CallId: id, Kind: &messages.Frame_Request{Request: &messages.Request{Body: body, ParentCallId: parent}}}
-	if err := fits(frame); err != nil {
+	if err := c.send(ctx, frame{call: id, parent: parent, kind: kindRequest, body: request}); err != nil {
 		return nil, err
 	}
-	if ctx.Err() != nil || c.open.Err() != nil || !c.send(ctx, frame) {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, ErrEnded
+	switch answer := c.await(ctx, id, answered); answer.kind {
+	case kindResult:
+		return answer.body, answer.bad
+	case kindError:
+		return nil, answer.body.(*messages.Error)
 	}
-	switch answer := c.await(ctx, id, answered); {
-	case answer == nil:
-		return nil, ErrUnanswered
-	case answer.GetError() != nil:
-		return nil, answer.GetError()
-	default:
-		return answer.GetResult(), nil
-	}
+	return nil, ErrUnanswered
 }
 
-func (c *Conn) expect(ctx context.Context) (uint64, chan *messages.Frame) {
+func (c *Conn) expect(ctx context.Context) (uint64, chan frame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastID++
-	c.outgoing[c.lastID] = pending{make(chan *messages.Frame, 1), ctx}
+	c.outgoing[c.lastID] = pending{make(chan frame, 1), ctx}
 	return c.lastID, c.outgoing[c.lastID].answered
 }
 
@@ -105,8 +95,8 @@ func (c *Conn) forget(id uint64) {
 	delete(c.outgoing, id)
 }
 
-// await returns nil if no answer will come.
-func (c *Conn) await(ctx context.Context, id uint64, answered chan *messages.Frame) *messages.Frame {
+// await returns the zero frame if no answer will come.
+func (c *Conn) await(ctx context.Context, id uint64, answered chan frame) frame {
 	select {
 	case answer := <-answered:
 		return answer
@@ -114,7 +104,7 @@ func (c *Conn) await(ctx context.Context, id uint64, answered chan *messages.Fra
 	case <-ctx.Done():
 		grace, stop := context.WithTimeout(c.open, cancelGrace)
 		defer stop()
-		c.send(grace, &messages.Frame{CallId: id, Kind: &messages.Frame_Cancel{Cancel: &messages.Cancel{}}})
+		_ = c.send(grace, frame{call: id, kind: kindCancel}) // the wait below ends then too
 		select {
 		case answer := <-answered:
 			return answer
@@ -125,38 +115,32 @@ func (c *Conn) await(ctx context.Context, id uint64, answered chan *messages.Fra
 	case answer := <-answered: // it came just before the end
 		return answer
 	default:
-		return nil
+		return frame{}
 	}
 }
 
-func (c *Conn) answer(ctx context.Context, handler Handler, id uint64, request *messages.Request) {
-	frame := &messages.Frame{CallId: id}
-	err := supervisor.Protect(zerolog.Ctx(ctx), func() error {
-		body, err := request.GetBody().UnmarshalNew()
-		if err != nil {
-			return messages.InvalidArgument.Errorf("cannot decode a %.200q: %v", request.GetBody().GetTypeUrl(), err)
-		}
-		reply, err := handler(ctx, body)
-		if err != nil {
+func (c *Conn) answer(ctx context.Context, handler Handler, request frame) {
+	reply, err := frame{call: request.call, kind: kindResult}, request.bad
+	if err == nil {
+		err = supervisor.Protect(zerolog.Ctx(ctx), func() (err error) {
+			if reply.body, err = handler(ctx, request.body); err == nil && reply.body == nil {
+				err = errors.New("the handler gave no answer")
+			}
 			return err
-		}
-		result, err := anypb.New(reply)
-		if err != nil {
-			return err
-		}
-		frame.Kind = &messages.Frame_Result{Result: result}
-		return fits(frame)
-	})
-	if err != nil {
-		frame.Kind = &messages.Frame_Error{Error: Coded(err)}
+		})
 	}
 	c.mu.Lock()
-	if cancel := c.incoming[id]; cancel != nil { // a faulty peer may use an id twice
+	if cancel := c.incoming[request.call]; cancel != nil { // a faulty peer may use an id twice
 		cancel()
 	}
-	delete(c.incoming, id)
+	delete(c.incoming, request.call)
 	c.mu.Unlock()
-	c.send(context.Background(), frame)
+	if err == nil {
+		err = c.send(context.Background(), reply)
+	}
+	if err != nil {
+		_ = c.send(context.Background(), frame{call: request.call, kind: kindError, body: Coded(err)}) // there is nobody else to tell
+	}
 }
 
 // Coded returns an error in the form that can be sent, whatever file names are in it.

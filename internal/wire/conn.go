@@ -19,10 +19,8 @@ import (
 	"io"
 	"sync"
 
-	"google.golang.org/protobuf/encoding/protodelim"
-	"google.golang.org/protobuf/proto"
-
 	"github.com/toolkeeper-dev/toolkeeper/internal/callback"
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/version"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -36,8 +34,8 @@ const wireVersion = messages.WireVersion_WIRE_VERSION_1
 type Conn struct {
 	in  io.ReadCloser
 	out io.Writer
-	// outbox has no room, so a peer that reads slowly holds up senders and costs no memory.
-	outbox chan *messages.Frame
+	// turn is the right to write. A peer that reads slowly holds up senders, and costs no more memory.
+	turn chan struct{}
 
 	// open ends when no more frames will be read, and writing when none will be written.
 	open, writing       context.Context
@@ -53,7 +51,7 @@ type Conn struct {
 // New returns a connection on which nothing moves until Serve runs.
 func New(in io.ReadCloser, out io.Writer) *Conn {
 	c := &Conn{
-		in: in, out: out, outbox: make(chan *messages.Frame),
+		in: in, out: out, turn: make(chan struct{}, 1),
 		outgoing: map[uint64]pending{}, incoming: map[uint64]context.CancelFunc{},
 	}
 	c.open, c.hangUp = context.WithCancelCause(context.Background())
@@ -68,8 +66,8 @@ func (c *Conn) Serve(ctx context.Context, handler Handler) error {
 	defer context.AfterFunc(ctx, func() { c.hangUp(io.EOF) })()
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		c.hangUp(c.write())
-		c.stopWriting(nil)
+		hello, _ := frame{kind: kindHello, body: &messages.Hello{WireVersion: wireVersion, Release: version.String()}}.encode(nil) // it is small
+		c.write(hello)
 	})
 	// Not waited for: closing a file does not end a read that has begun.
 	go func() { c.hangUp(c.read(ctx, handler)) }()
@@ -90,78 +88,79 @@ func (c *Conn) Serve(ctx context.Context, handler Handler) error {
 	return nil
 }
 
-func (c *Conn) write() error {
-	frame := &messages.Frame{Kind: &messages.Frame_Hello{Hello: &messages.Hello{WireVersion: wireVersion, Release: version.String()}}}
-	out := bufio.NewWriter(c.out)
-	for {
-		_, err := protodelim.MarshalTo(out, frame)
-		if err := errors.Join(err, out.Flush()); err != nil {
-			return fmt.Errorf("cannot write to the peer: %w", err)
-		}
-		select {
-		case frame = <-c.outbox:
-		case <-c.writing.Done():
-			return nil
-		}
+// write is for the holder of the turn, and passes that on.
+func (c *Conn) write(encoded []byte) {
+	if _, err := c.out.Write(encoded); err != nil {
+		c.hangUp(fmt.Errorf("cannot write to the peer: %w", err))
+		c.stopWriting(nil)
+		return
 	}
+	c.turn <- struct{}{}
 }
 
-// send reports whether the frame is on its way.
-func (c *Conn) send(ctx context.Context, frame *messages.Frame) bool {
-	select {
-	case c.outbox <- frame:
-		return true
-	case <-ctx.Done():
-	case <-c.writing.Done():
+// send returns nil if the frame may have reached the peer. Ctx ends only the wait for the turn.
+func (c *Conn) send(ctx context.Context, f frame) error {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	encoded, err := f.encode((*buffer)[:0])
+	if err != nil {
+		return err
 	}
-	return false
+	*buffer = encoded
+	select {
+	case <-c.turn:
+		c.write(encoded)
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.writing.Done():
+		return ErrEnded
+	}
 }
 
 // read never waits for the writer, or two ends with full pipes would wait for each other.
 func (c *Conn) read(ctx context.Context, handler Handler) error {
-	in := bufio.NewReader(c.in)
+	in := bufio.NewReaderSize(c.in, readBytes)
 	for first := true; ; first = false {
-		frame := &messages.Frame{}
-		if err := (protodelim.UnmarshalOptions{MaxSize: MaxFrameBytes}).UnmarshalFrom(in, frame); err != nil {
+		f, err := readFrame(in)
+		if err != nil {
 			return fmt.Errorf("cannot read a frame from the peer: %w", err)
 		}
-		if hello := frame.GetHello(); first && hello.GetWireVersion() != wireVersion {
+		if hello, _ := f.body.(*messages.Hello); first && hello.GetWireVersion() != wireVersion {
 			return fmt.Errorf("the peer (release %q) speaks version %d of the wire, and toolkeeper %s speaks %d; install the same release at both ends",
 				hello.GetRelease(), hello.GetWireVersion(), version.String(), wireVersion)
 		}
-		c.dispatch(ctx, handler, frame)
+		c.dispatch(ctx, handler, f)
 	}
 }
 
-func (c *Conn) dispatch(ctx context.Context, handler Handler, frame *messages.Frame) {
+// readBytes takes most frames in one system call.
+const readBytes = 16 << 10
+
+func (c *Conn) dispatch(ctx context.Context, handler Handler, f frame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	id := frame.GetCallId()
-	switch kind := frame.GetKind().(type) {
-	case *messages.Frame_Request:
-		if c.open.Err() == nil {
-			if parent, waits := c.outgoing[kind.Request.GetParentCallId()]; waits && callback.Of(parent.ctx) != nil {
-				handler = Handler(callback.Of(parent.ctx))
-			}
-			ctx, c.incoming[id] = context.WithCancel(c.callingBack(ctx, id))
-			c.handlers.Go(func() { c.answer(ctx, handler, id, kind.Request) })
+	switch f.kind {
+	case kindRequest:
+		if c.open.Err() != nil {
+			return
 		}
-	case *messages.Frame_Cancel:
-		if cancel := c.incoming[id]; cancel != nil {
+		if parent, waits := c.outgoing[f.parent]; waits && callback.Of(parent.ctx) != nil {
+			handler = Handler(callback.Of(parent.ctx))
+		}
+		ctx, c.incoming[f.call] = context.WithCancel(c.callingBack(ctx, f.call))
+		c.handlers.Go(func() {
+			crew.GrowStack()
+			c.answer(ctx, handler, f)
+		})
+	case kindCancel:
+		if cancel := c.incoming[f.call]; cancel != nil {
 			cancel()
 		}
-	case *messages.Frame_Result, *messages.Frame_Error:
-		if call, waits := c.outgoing[id]; waits {
-			call.answered <- frame
-			delete(c.outgoing, id)
+	case kindResult, kindError:
+		if call, waits := c.outgoing[f.call]; waits {
+			call.answered <- f
+			delete(c.outgoing, f.call)
 		}
 	}
-}
-
-// fits refuses a frame at which the peer would hang up.
-func fits(frame *messages.Frame) error {
-	if size := proto.Size(frame); size > MaxFrameBytes {
-		return messages.InvalidArgument.Errorf("the message has %d bytes, and the limit is %d; ask for less at once", size, MaxFrameBytes)
-	}
-	return nil
 }

@@ -1,0 +1,61 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"testing"
+
+	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+	"pgregory.net/rapid"
+
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+func TestFramesAreThoseOfTheGeneratedCode(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		call, parent := rapid.Uint64().Draw(t, "call"), rapid.Uint64().Draw(t, "parent")
+		body := &messages.Output{Stdout: make([]byte, rapid.SampledFrom([]int{0, 1, 60, 127, 128, 16300, 16384}).Draw(t, "size"))}
+		packed, _ := anypb.New(body)
+		hello, failure := &messages.Hello{Release: "r"}, &messages.Error{Code: "C"}
+		for ours, theirs := range map[frame]*messages.Frame{
+			{kind: kindHello, body: hello}:                  {Kind: &messages.Frame_Hello{Hello: hello}},
+			{kind: kindRequest, parent: parent, body: body}: {Kind: &messages.Frame_Request{Request: &messages.Request{Body: packed, ParentCallId: parent}}},
+			{kind: kindCancel}:                              {Kind: &messages.Frame_Cancel{Cancel: &messages.Cancel{}}},
+			{kind: kindResult, body: body}:                  {Kind: &messages.Frame_Result{Result: packed}},
+			{kind: kindError, body: failure}:                {Kind: &messages.Frame_Error{Error: failure}},
+		} {
+			ours.call, theirs.CallId = call, call
+			encoded, err := ours.encode(nil)
+			var read messages.Frame
+			if err != nil || protodelim.UnmarshalFrom(bytes.NewReader(encoded), &read) != nil || !proto.Equal(&read, theirs) {
+				t.Fatalf("wrote %v, want %v (%v)", &read, theirs, err)
+			}
+			var written bytes.Buffer
+			_, _ = protodelim.MarshalTo(&written, theirs)
+			got, err := readFrame(bufio.NewReader(&written))
+			if err != nil || got.call != call || got.parent != ours.parent || got.kind != ours.kind || !proto.Equal(got.body, ours.body) {
+				t.Fatalf("read %v, want %v (%v)", got, ours, err)
+			}
+		}
+	})
+}
+
+func FuzzWhatIsDecodedCanBeSentAgain(f *testing.F) {
+	for _, seed := range []frame{{kind: kindRequest, call: 1, parent: 2, body: &messages.Done{}}, {kind: kindError, body: &messages.Error{Code: "C"}}} {
+		encoded, _ := seed.encode(nil)
+		f.Add(encoded[1:])
+		f.Add(encoded[1 : len(encoded)-1])
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		first, err := decode(data)
+		if err != nil || first.bad != nil || first.kind == 0 {
+			return
+		}
+		encoded, _ := first.encode(nil)
+		if second, err := readFrame(bufio.NewReader(bytes.NewReader(encoded))); err != nil || second.call != first.call || !proto.Equal(second.body, first.body) {
+			t.Errorf("%v came back as %v (%v)", first, second, err)
+		}
+	})
+}
