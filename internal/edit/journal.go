@@ -11,7 +11,9 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
 	"github.com/toolkeeper-dev/toolkeeper/internal/hostfs"
+	"github.com/toolkeeper-dev/toolkeeper/internal/sandbox/lockdown"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
@@ -56,7 +58,19 @@ func (j Journal) Commit(ctx context.Context, plan *messages.EditPlan, caller *me
 		// It may concern another workspace, and fingerprints guard this one.
 		j.Logger.Error().Err(err).Msg("an interrupted edit is not yet undone")
 	}
-	return newTransaction(j, plan, caller.GetWorkspace()).commit(ctx)
+	t := newTransaction(j, plan, caller.GetWorkspace())
+	if caller.GetMode() == messages.Mode_MODE_DANGER_FULL_ACCESS {
+		return t.commit(ctx)
+	}
+	// A confined job could make a folder into a link between our last look and the write.
+	var fenced crew.Group
+	fenced.Go(func() error {
+		if err := lockdown.FenceWrites(caller.GetWorkspace(), j.Dir); err != nil {
+			return messages.FSIOError.Errorf("cannot hold the edit to the workspace, so nothing was written: %v", err)
+		}
+		return t.commit(ctx)
+	})
+	return fenced.Wait()
 }
 
 // Recover undoes the commits that dead processes left unfinished, and clears

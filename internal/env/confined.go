@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
 	"github.com/toolkeeper-dev/toolkeeper/internal/sandbox"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
@@ -20,14 +22,14 @@ type Confined struct {
 	*Host
 	policy  sandbox.Policy
 	workDir string
-	hides   func(path string) string
+	view    sandbox.View
 }
 
 // Confine returns the host as a policy lets it be seen.
 func (h *Host) Confine(policy sandbox.Policy) (*Confined, error) {
 	policy.CacheDir, policy.Server = h.cacheDir, true
-	hides, err := policy.Hider()
-	return &Confined{Host: h, policy: policy, workDir: policy.Cache(), hides: hides}, err
+	view, err := policy.View()
+	return &Confined{Host: h, policy: policy, workDir: policy.Cache(), view: view}, err
 }
 
 // ReadFile refuses what the sandbox hides, which we would otherwise hand to a server or quote.
@@ -36,10 +38,20 @@ func (c *Confined) ReadFile(ctx context.Context, path string, limit int64) ([]by
 	if err != nil {
 		return nil, err
 	}
-	if why := c.hides(target); why != "" {
+	if why := c.view.Hides(target); why != "" {
 		return nil, messages.FSSandboxDenied.Errorf("cannot read %s: %s", path, why)
 	}
 	return c.Host.ReadFile(ctx, path, limit)
+}
+
+// Commit refuses what the sandbox guards, since the plan is a confined server's.
+func (c *Confined) Commit(ctx context.Context, plan *messages.EditPlan, caller *messages.Caller) error {
+	for _, path := range edit.Paths(plan) {
+		if why := c.view.Guards(path); why != "" {
+			return messages.FSSandboxDenied.Errorf("%s was not written, nor any other file: %s", paths.Relative(c.policy.Workspace, path), why)
+		}
+	}
+	return c.Host.Commit(ctx, plan, caller)
 }
 
 // WorkDir implements Environment.

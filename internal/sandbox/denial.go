@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -66,19 +67,26 @@ func (p *Process) ExplainWrite(path string) string {
 	if p.policy.readOnly() {
 		return "the session is read-only; the user can switch it to workspace-write mode"
 	}
+	return cmp.Or(p.layout.Guards(path), "the sandbox lets only the workspace and /tmp be written; the user can add a folder to scope.writableRoots")
+}
+
+// Guards says why a path is protected although it is in a writable folder, or "".
+func (l *layout) Guards(path string) string {
 	for folder := range paths.Upward(path) {
-		a, guarded := p.layout.guards[folder]
+		a, guarded := l.guards[folder]
 		switch {
+		case !guarded && slices.Contains(l.roots, folder):
+			return ""
 		case !guarded:
 		case a == hidden:
-			return hiddenPath(folder, p.layout.closed[folder])
+			return hiddenPath(folder, l.closed[folder])
 		case isFolder(folder) && filepath.Base(folder) != ".git":
 			return granting("git's hooks are read-only", "git-hooks")
 		default:
 			return granting("git's config is read-only", "git-config")
 		}
 	}
-	return "the sandbox lets only the workspace and /tmp be written; the user can add a folder to scope.writableRoots"
+	return ""
 }
 
 func hiddenPath(path, grant string) string {
@@ -90,9 +98,10 @@ func granting(what, grant string) string {
 }
 
 // ExplainRead says why a path, whose links are resolved, cannot be read, or "".
-func (p *Process) ExplainRead(path string) string { return p.layout.explainRead(path) }
+func (p *Process) ExplainRead(path string) string { return p.layout.Hides(path) }
 
-func (l *layout) explainRead(path string) string {
+// Hides implements View.
+func (l *layout) Hides(path string) string {
 	for folder := range paths.Upward(path) {
 		if grant, closed := l.closed[folder]; closed {
 			return hiddenPath(folder, grant)
@@ -103,11 +112,12 @@ func (l *layout) explainRead(path string) string {
 	return ""
 }
 
-// Hider returns ExplainRead for those who read on behalf of a confined session from outside its sandbox.
-func (p Policy) Hider() (func(path string) string, error) {
-	l, err := p.layout(p.Cache())
-	if err != nil {
-		return nil, err
-	}
-	return l.explainRead, nil
+// View is a policy's rules, for those who work on a confined session's files from outside its sandbox.
+// Paths have their links resolved.
+type View interface {
+	Hides(path string) (why string)
+	Guards(path string) (why string)
 }
+
+// View returns the rules as they would be in a sandbox that started now.
+func (p Policy) View() (View, error) { return p.layout(p.Cache()) }

@@ -6,8 +6,11 @@ import (
 	"archive/zip"
 	"bytes"
 	"io"
+	"os/exec"
 	"testing"
 
+	"github.com/toolkeeper-dev/toolkeeper"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
@@ -61,4 +64,18 @@ func TestABuildScriptIsNoWayOut(t *testing.T) {
 	if !m.has("../escaped") {
 		t.Error("unconfined, the script did not get out either")
 	}
+}
+
+func TestAServersEditReachesNoHook(t *testing.T) {
+	server := need(t, "shfmt")
+	need(t, "bash-language-server")
+	e := embed(t, "", toolkeeper.SessionOptions{})
+	const untidy = "if true;then echo;fi\n"
+	check(t, rig.Files{"hooks/pre-commit.sh": untidy, "a.sh": untidy}.Write(e.dir))
+	check(t, exec.Command("sh", "-c", `cd "$0" && git init -q && git config core.hooksPath hooks`, e.dir).Run())
+	if len(do[*messages.FormatResult](e, &messages.FormatRequest{FilePath: "a.sh"}).GetEdit().GetFiles()) != 1 {
+		t.Fatalf("%s left a.sh alone", server)
+	}
+	e.refuses(&messages.FormatRequest{FilePath: "hooks/pre-commit.sh"}, messages.FSSandboxDenied)
+	e.refuses(&messages.FsWriteRequest{Path: "hooks/pre-push"}, messages.FSSandboxDenied)
 }

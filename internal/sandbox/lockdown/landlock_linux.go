@@ -47,8 +47,12 @@ func (r Rules) applyLandlock() (report Report, err error) {
 			_ = grant(ruleset, path, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX) // one that is gone stays closed
 		}
 	}
+	return report, restrict(ruleset)
+}
+
+func restrict(ruleset int) error {
 	_, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset), 0, 0)
-	return report, failure(errno)
+	return failure(errno)
 }
 
 func knows(attr unix.LandlockRulesetAttr) bool {
