@@ -21,6 +21,7 @@ test: servers harness
 bench: servers harness
 	go run ./test/bench $(ARGS)
 	$(if $(ARGS),,go run ./test/bench/plugin)
+	$(if $(ARGS),,go run ./test/bench/apps)
 
 # The tests' servers go in by the product's own installer, into a cache of their own.
 servers: build
@@ -44,6 +45,7 @@ generate: plugin/node_modules
 	scripts/tool buf
 	buf generate --template proto/buf.gen.yaml
 	buf generate --template proto/buf.gen.plugin.yaml
+	node plugin/browser.ts
 
 # golangci-lint caches findings with their paths, so each checkout keeps its own cache.
 lint: cross plugin/node_modules
