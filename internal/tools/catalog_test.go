@@ -102,7 +102,7 @@ func TestDoFindsTheToolAndCutsNothing(t *testing.T) {
 }
 
 func TestSchemasAreValidAndCoverTheirRequests(t *testing.T) {
-	hostsOnly := []string{"argv", "stdin", "env", "stream", "terminal", "max_output_bytes", "raw", "max_bytes", "want_texts"}
+	hostsOnly := []string{"argv", "stdin", "env", "stream", "terminal", "max_output_bytes", "raw", "max_bytes", "want_texts", "repair", "locale", "resolve", "source", "redact"}
 	for _, tool := range New(config.Default()).tools {
 		var s jsonschema.Schema
 		if err := json.Unmarshal(tool.inputSchema(), &s); err != nil {
