@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
@@ -18,6 +19,12 @@ import (
 
 // Exe is wsl.exe as it was found.
 type Exe struct{ path, dir string }
+
+// Expected reports whether there should be a wsl.exe to ask. One that a distro has
+// in its PATH does not count, since our sessions there are local.
+func Expected(c *config.WSL) bool {
+	return runtime.GOOS == "windows" || c.Path != config.Default().Scope.WSL.Path
+}
 
 // Find looks for wsl.exe, and fails with SCOPE_UNREACHABLE if there is none.
 func Find(c *config.WSL) (Exe, error) {

@@ -1,0 +1,154 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
+	"github.com/toolkeeper-dev/toolkeeper/internal/sandbox"
+	"github.com/toolkeeper-dev/toolkeeper/internal/version"
+	"github.com/toolkeeper-dev/toolkeeper/messages"
+)
+
+// Site is the machine of a scope, as its own tree sees it. It serves one visit.
+type Site struct {
+	Config *config.Config
+	Env    env.Environment
+	Caller *messages.Caller
+	// Remote is set in an agent.
+	Remote bool
+	// Open starts a real session there, for the checks that try things.
+	Open   func(workspace string, mode messages.Mode) (Session, error)
+	Status func(context.Context) ([]*messages.ChildStatus, error)
+
+	// root goes before the system's files. Only tests set it.
+	root  string
+	visit *messages.DoctorVisit
+	// These are shared by the checks that need them.
+	probe func() error
+	trial func() (*trial, error)
+}
+
+// Session is one that Site.Open started.
+type Session interface {
+	Call(ctx context.Context, tool string, request proto.Message) (proto.Message, error)
+	Close(ctx context.Context) error
+}
+
+// Examine answers a visit.
+func (s *Site) Examine(ctx context.Context, visit *messages.DoctorVisit) *messages.DoctorFindings {
+	s.visit = visit
+	findings := &messages.DoctorFindings{
+		Version: version.String(), Architecture: runtime.GOARCH,
+		Home: strings.ToValidUTF8(s.Env.Variables().Home(), "\uFFFD"), PackageManager: s.packageManager(),
+	}
+	shared, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	s.probe = sync.OnceValue(func() error { return sandbox.Probe(shared) })
+	var begun *trial
+	s.trial = sync.OnceValues(func() (_ *trial, err error) {
+		begun, err = s.beginTrial()
+		return begun, err
+	})
+
+	if err := s.repair(ctx); err != nil {
+		findings.RepairError = strings.ToValidUTF8(err.Error(), "\uFFFD")
+	}
+	findings.Checks = runAll(ctx, s, fitting(siteChecks(), s.traits(), visit.GetSections()))
+	if begun != nil {
+		begun.end(ctx)
+	}
+	findings.Time = timestamppb.Now()
+	return findings
+}
+
+func (s *Site) repair(ctx context.Context) error {
+	switch {
+	case s.visit.GetMend():
+		return cmp.Or(sandbox.Sweep(ctx), s.purgeAgents())
+	case len(s.visit.GetInstall()) > 0:
+		return s.install(ctx, s.visit.GetInstall())
+	}
+	return nil
+}
+
+func (s *Site) traits() (has traits) {
+	for trait, holds := range map[traits]bool{
+		scoped: runtime.GOOS == "linux", remote: s.Remote, inDistro: s.distroName() != "", inWorkspace: s.visit.GetInWorkspace(),
+	} {
+		if holds {
+			has |= trait
+		}
+	}
+	return has
+}
+
+// distroName is "" outside WSL.
+func (s *Site) distroName() string {
+	return cmp.Or(s.visit.GetDistro(), s.Env.Variables().Get("WSL_DISTRO_NAME"))
+}
+
+// read takes a file that cannot be read for an empty one.
+func (s *Site) read(path string) string {
+	data, _ := os.ReadFile(s.root + path)
+	return string(data)
+}
+
+func (s *Site) exists(path string) bool {
+	_, err := os.Stat(s.root + path)
+	return err == nil
+}
+
+// program returns where one is, or "".
+func (s *Site) program(name string) string {
+	path, _ := proc.LookPath(name, filepath.SplitList(s.Env.Variables().Get("PATH")))
+	return path
+}
+
+func (s *Site) identity(context.Context) finding {
+	system := "Linux"
+	for line := range strings.Lines(s.read("/etc/os-release")) {
+		if name, found := strings.CutPrefix(strings.TrimSpace(line), "PRETTY_NAME="); found {
+			system = strings.Trim(name, `"'`)
+		}
+	}
+	about := say("%s, kernel %s, %s, uid %d, home %s", "%s，内核 %s，%s，uid %d，主目录 %s",
+		system, strings.TrimSpace(s.read("/proc/sys/kernel/osrelease")), runtime.GOARCH, os.Geteuid(), s.Env.Variables().Home())
+	if distro := s.visit.GetDistro(); distro != "" && os.Geteuid() == 0 {
+		return warn("%s; commands run as root", "%s；命令以 root 身份运行", about).
+			advise("make a user, and have the distro start as that user:", "请创建普通用户，并将其设为默认用户：").paste("wsl.exe --manage " + distro + " --set-default-user NAME")
+	}
+	return ok("%s", "%s", about)
+}
+
+func (s *Site) disk(context.Context) finding {
+	return diskHolding(s.Env.CacheDir(), s.asUser("du -xh -d 1 ."))
+}
+
+func (s *Site) homeWritable(context.Context) finding {
+	dir := s.Env.CacheDir()
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		var file *os.File
+		if file, err = os.CreateTemp(dir, "doctor-"); err == nil {
+			_, err = file.WriteString("x")
+			err = cmp.Or(err, file.Close(), os.Remove(file.Name()))
+		}
+	}
+	if err != nil {
+		return fail("%v", "无法写入：%v", err).advise("give it back to your user, or set TOOLKEEPER_CACHE_DIR:", "请将其归还给当前用户，或设置 TOOLKEEPER_CACHE_DIR：").
+			paste(asRoot(s.visit.GetDistro(), "chown -R "+strconv.Itoa(os.Geteuid())+" "+s.quoted(dir)))
+	}
+	return ok("%s", "%s", dir)
+}
