@@ -51,10 +51,12 @@ func (s *Site) sandboxBlocker() string {
 // own session could have written. That session passes over it, but a trial, in
 // another workspace, would not.
 func (s *Site) planted() string {
-	for _, name := range []string{"bwrap", "systemd-run"} {
-		folder, err := filepath.EvalSymlinks(filepath.Dir(s.program(name)))
-		if workspace := s.Caller.GetWorkspace(); err == nil && workspace != "/" && (paths.Within(workspace, folder) || s.granted(s.program(name))) {
-			return s.program(name)
+	own := s.policy()
+	own.Workspace = s.Caller.GetWorkspace()
+	for _, program := range []string{s.program("bwrap"), s.program("systemd-run")} {
+		folder, _ := filepath.EvalSymlinks(filepath.Dir(program)) // it was just found there
+		if program != "" && slices.ContainsFunc(own.Untrusted(), func(root string) bool { return root != "/" && paths.Within(root, folder) }) {
+			return program
 		}
 	}
 	return ""
@@ -62,8 +64,7 @@ func (s *Site) planted() string {
 
 func (s *Site) granted(path string) bool {
 	path, _ = filepath.EvalSymlinks(filepath.Dir(path))
-	roots, _ := s.policy().WritableRoots() // sandbox.grants reports a bad one
-	roots = slices.DeleteFunc(roots, func(root string) bool { return root == "" })
+	roots := s.policy().Untrusted()
 	if s.policy().Grants("host-tmp") {
 		roots = append(roots, "/tmp")
 	}

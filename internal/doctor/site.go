@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -65,12 +66,26 @@ func (s *Site) Examine(ctx context.Context, visit *messages.DoctorVisit) *messag
 	if err := s.repair(ctx); err != nil {
 		findings.RepairError = strings.ToValidUTF8(err.Error(), "\uFFFD")
 	}
-	findings.Checks = runAll(ctx, s, fitting(siteChecks(), s.traits(), visit.GetSections()))
+	findings.Checks = runAll(ctx, s, s.checks())
 	if begun != nil {
 		begun.end(ctx)
 	}
 	findings.Time = timestamppb.Now()
 	return findings
+}
+
+// checks skips what would look broken from inside a sandbox, which has a /run and
+// a cache of its own, and in which no other can be made.
+func (s *Site) checks() []check[*Site] {
+	all := fitting(siteChecks(), s.traits(), s.visit.GetSections())
+	for i, c := range all {
+		if s.Env.Variables().Get("TOOLKEEPER_COMMAND") != "" && slices.Contains([]string{"sandbox", "session", "agent"}, c.section) {
+			all[i].run = func(*Site, context.Context) finding {
+				return skip("a session's own command cannot see this; wsl_doctor and /wsl-doctor can", "会话内的命令无法检查此项；请使用 wsl_doctor 或 /wsl-doctor")
+			}
+		}
+	}
+	return all
 }
 
 func (s *Site) repair(ctx context.Context) error {

@@ -117,6 +117,9 @@ func TestTheDoctorAnswersWhereNoSessionCould(t *testing.T) {
 	_, statuses = m.doctor(1, "--scope", "nowhere", "--quick")
 	wantStatuses(t, statuses, map[string]string{"nowhere distro.reachable": "fail"})
 
+	// As $DSH_WSL_DOCTOR runs it.
+	wantParts(t, m.exits(0, "", "exec", "--workspace", t.TempDir(), "--", stage.Binary, "doctor", "--config", os.DevNull), "a session's own command cannot see this")
+
 	m.configure("sandbx: true")
 	wantParts(t, m.exits(1, "", "doctor", "--quick"), "blocked by config.effective", "config.yaml:1: scope.sandbx: unknown key")
 	m.configure("agent: false, agentBackend: shell, allow: [signals]")
