@@ -49,6 +49,7 @@ func hostChecks() []check[*exam] {
 		{"conf", "config.deprecated", always, (*exam).deprecated, text{"Settings with no effect", "不起作用的配置"}},
 		{"conf", "config.wslconfig", throughWSL, (*exam).wslconfig, text{".wslconfig", ".wslconfig"}},
 		{"ide", "ide.bridge", always, (*exam).ideBridges, text{"IDE bridge", "IDE 桥接"}},
+		{"apps", "apps.server", always, (*exam).appServers, text{"App server", "App 服务器"}},
 	}
 }
 

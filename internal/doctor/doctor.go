@@ -33,6 +33,7 @@ type Host struct {
 	Visit  func(context.Context, *messages.Caller, *messages.DoctorVisit) (*messages.DoctorFindings, error)
 	Status func(context.Context) ([]*messages.ChildStatus, error)
 	IDEs   func(context.Context) ([]IDE, error)
+	Apps   func(context.Context) []*messages.AppServer
 }
 
 // exam is one pass over the catalog.

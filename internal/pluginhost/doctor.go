@@ -22,7 +22,7 @@ const doctorHint = "[quick|full|fix|SECTION] [--distro NAME|--all] [--locale TAG
 // doctorFeature is the tool, the slash command, the preflight and the panel. None
 // needs an open session, since it is wanted most where one cannot be opened.
 type doctorFeature struct {
-	*host
+	host *host
 	// life bounds the runs that outlast their requests.
 	life       context.Context
 	end        context.CancelFunc
@@ -77,7 +77,7 @@ func (*doctorFeature) takesFromPage(request proto.Message) bool {
 }
 
 func (d *doctorFeature) handle(ctx context.Context, request proto.Message) (proto.Message, error) {
-	now := d.setup.Load()
+	now := d.host.setup.Load()
 	if !now.offersDoctor() {
 		return nil, now.unusable(config.ShellRow)
 	}
@@ -106,14 +106,14 @@ func (d *doctorFeature) close() {
 
 // examine counts a row that is not in effect as a mistake in the configuration.
 func (d *doctorFeature) examine(ctx context.Context, caller *messages.Caller, request *messages.DoctorRequest) (*messages.DoctorResult, error) {
-	now := d.setup.Load()
+	now := d.host.setup.Load()
 	var mistakes []error
 	for _, row := range now.request.GetRows() {
 		if mistake := now.mistakes[row.GetId()]; mistake != "" {
 			mistakes = append(mistakes, errors.New(mistake))
 		}
 	}
-	return d.tree.Doctor(ctx, caller, request, errors.Join(mistakes...))
+	return d.host.tree.Doctor(ctx, caller, request, errors.Join(mistakes...))
 }
 
 type doctorBackend struct {

@@ -21,7 +21,7 @@ func (d *doctorFeature) panel(ctx context.Context, m *messages.DoctorPanelReques
 	case "", "list":
 		return panel, nil
 	case "clear":
-		err = d.tree.DoctorStore().Forget(m.GetScope())
+		err = d.host.tree.DoctorStore().Forget(m.GetScope())
 	case "refresh":
 		err = d.refresh(ctx, panel.GetRows())
 	case "quick", "full", "repair":
@@ -62,9 +62,9 @@ func (d *doctorFeature) refresh(ctx context.Context, rows []*messages.DoctorRow)
 }
 
 func (d *doctorFeature) drawPanel(ctx context.Context, locale string) *messages.DoctorPanel {
-	panel, records := &messages.DoctorPanel{Labels: doctor.Labels(locale)}, d.tree.DoctorStore().Records()
-	if wsl.Expected(&d.setup.Load().config.Scope.WSL) {
-		installed, err := d.tree.Distros(ctx)
+	panel, records := &messages.DoctorPanel{Labels: doctor.Labels(locale)}, d.host.tree.DoctorStore().Records()
+	if wsl.Expected(&d.host.setup.Load().config.Scope.WSL) {
+		installed, err := d.host.tree.Distros(ctx)
 		if err != nil {
 			panel.Problem = strings.ToValidUTF8(messages.AsError(err).GetMessage(), "\uFFFD")
 		}

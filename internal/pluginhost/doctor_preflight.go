@@ -39,7 +39,7 @@ func (d *doctorFeature) renew(under *setup) {
 		return
 	}
 	d.background.Go(func() {
-		installed, _ := d.tree.Distros(d.life) // many have no WSL, and want none
+		installed, _ := d.host.tree.Distros(d.life) // many have no WSL, and want none
 		if distro, err := wsl.Choose(installed, cmp.Or(c.Preflight.Distro, c.Distro, config.DefaultDistro)); err == nil && distro.Running && !distro.Utility() {
 			d.checkQuickly(&messages.Caller{Scope: wsl.Scope(distro.Name), Workspace: "/"})
 		}
@@ -52,9 +52,9 @@ func (d *doctorFeature) checkQuickly(caller *messages.Caller) *messages.DoctorRe
 	if err != nil {
 		return nil
 	}
-	entry := d.logger.Info()
+	entry := d.host.logger.Info()
 	if report.GetVerdict() != doctor.Ready {
-		entry = d.logger.Warn()
+		entry = d.host.logger.Warn()
 	}
 	entry.Str("scope", caller.GetScope()).Str("workspace", caller.GetWorkspace()).Str("verdict", report.GetHeadline()).Msg("preflight")
 	return report

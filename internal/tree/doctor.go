@@ -18,6 +18,7 @@ func (t *Tree) Doctor(ctx context.Context, caller *messages.Caller, request *mes
 	host := &doctor.Host{
 		Config: t.config.Load(), Mistakes: mistakes, CacheDir: t.host.CacheDir(), Caller: caller, Visit: t.visit, Status: t.Status,
 		IDEs: func(ctx context.Context) ([]doctor.IDE, error) { return t.sightings(ctx, caller) },
+		Apps: t.Apps().Servers,
 	}
 	return host.Run(ctx, request)
 }

@@ -29,6 +29,7 @@ type shim struct {
 func (m machine) plugin(preflight string) shim {
 	command := m.command("plugin")
 	in, out := must(command.StdinPipe()), must(command.StdoutPipe())
+	command.Stderr = m.Output()
 	check(m.T, command.Start())
 	s, served := shim{T: m.T, conn: wire.New(out, in)}, make(chan struct{})
 	go func() {
