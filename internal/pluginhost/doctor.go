@@ -166,6 +166,6 @@ func parseDoctorInput(input string) (*messages.DoctorRequest, error) {
 	return r, nil
 }
 
-func (*doctorFeature) callerOf(from *messages.HarnessSession) *messages.Caller {
-	return &messages.Caller{Workspace: cmp.Or(from.GetCwd(), "/"), Mode: modeNamed(from.GetMode())}
+func (d *doctorFeature) callerOf(from *messages.HarnessSession) *messages.Caller {
+	return d.host.sessions.callerOf(d.host.setup.Load(), from)
 }
