@@ -15,7 +15,7 @@ import (
 // scopeFeature puts scopes behind the harness's own tools: distros for their
 // folders, and any other scope for the folders that opt in.
 type scopeFeature struct {
-	*host
+	host    *host
 	state   *stateFile
 	distros distroCache
 }
@@ -30,7 +30,7 @@ func (h *host) wslFeatures() []feature {
 func (f *scopeFeature) announce(_ context.Context, under *setup, a *messages.Announcement) {
 	limits := &under.config.Scope
 	offer, _ := anypb.New(&messages.ScopeOffer{ // it takes any text
-		Routes:          f.sessions.routes(under).offer(),
+		Routes:          f.host.sessions.routes(under).offer(),
 		RoutesFiles:     under.enabled(config.RoutingRow) && under.mistaken(config.FoldersRow) == nil,
 		TimeoutMs:       int32(limits.TimeoutMs),
 		MaxTimeoutMs:    int32(limits.MaxTimeoutMs),
@@ -57,7 +57,7 @@ func (*scopeFeature) takesFromPage(request proto.Message) bool {
 }
 
 func (f *scopeFeature) handle(ctx context.Context, request proto.Message) (proto.Message, error) {
-	now := f.setup.Load()
+	now := f.host.setup.Load()
 	switch m := request.(type) {
 	case *messages.VersionsListed:
 		return &messages.Done{}, f.noteVersions(ctx, m.GetJson())

@@ -49,7 +49,7 @@ func (f *scopeFeature) call(ctx context.Context, under *setup, call *messages.Sc
 
 func (f *scopeFeature) inScope(ctx context.Context, under *setup, call *messages.ScopeCall, work func(context.Context, *liveSession) error) error {
 	from := call.GetSession()
-	p := f.sessions.routes(under).place(from.GetCwd())
+	p := f.host.sessions.routes(under).place(from.GetCwd())
 	if !p.scoped() {
 		return messages.Closed.Errorf("%s no longer runs in a scope; repeat the call", from.GetCwd())
 	}
@@ -57,16 +57,16 @@ func (f *scopeFeature) inScope(ctx context.Context, under *setup, call *messages
 		return err
 	}
 	if from.GetId() != "" {
-		return f.sessions.useIn(ctx, under, from, cmp.Or(call.GetMode(), from.GetMode()), work)
+		return f.host.sessions.useIn(ctx, under, from, cmp.Or(call.GetMode(), from.GetMode()), work)
 	}
 	if from.GetMode() != "" {
-		return f.sessions.useOwn(ctx, under, p, from.GetMode(), work)
+		return f.host.sessions.useOwn(ctx, under, p, from.GetMode(), work)
 	}
 	if err := f.routable(ctx, under, p); err != nil {
 		return err
 	}
 	p.folder = p.top()
-	return f.sessions.useOwn(ctx, under, p, "read-only", work)
+	return f.host.sessions.useOwn(ctx, under, p, "read-only", work)
 }
 
 // rowOf returns the row that must be enabled for a call.
@@ -91,7 +91,7 @@ func (f *scopeFeature) routable(ctx context.Context, under *setup, p place) erro
 	if under.scopes.RoutingDistro == "" || !isWSL {
 		return nil
 	}
-	installed, err := f.distros.list(ctx, f.tree, under)
+	installed, err := f.distros.list(ctx, f.host.tree, under)
 	if err != nil {
 		return err
 	}

@@ -61,10 +61,10 @@ func (f *scopeFeature) page(ctx context.Context, under *setup, labels map[string
 		Panel: under.enabled(config.StatusRow) && (under.enabled(config.ShellRow) || under.enabled(config.FSRow)),
 	}
 	if page.GetWsl() && under.works(config.PickerRow) {
-		installed, _ := f.distros.list(ctx, f.tree, under) // the panel says why there are none
+		installed, _ := f.distros.list(ctx, f.host.tree, under) // the panel says why there are none
 		page.Picker = len(installed) > 0
 	}
-	all := f.sessions.routes(under)
+	all := f.host.sessions.routes(under)
 	for _, folder := range slices.Concat(slices.Collect(maps.Keys(f.state.get().OnHost)), under.scopes.WindowsWorkspaces) {
 		if folder = paths.CleanWindows(folder); all.place(folder).onHost {
 			page.HostFolders = append(page.HostFolders, folder)
@@ -80,7 +80,7 @@ func (f *scopeFeature) workspace(ctx context.Context, under *setup, m *messages.
 	}
 	folder := paths.CleanWindows(m.GetFolder())
 	if choice := m.GetChoice(); choice != "" {
-		if choice != "distro" && choice != "host" || !f.sessions.routes(under).place(folder).inDistro() {
+		if choice != "distro" && choice != "host" || !f.host.sessions.routes(under).place(folder).inDistro() {
 			return nil, messages.InvalidArgument.Errorf("%.200q is in no distro, or %.20q is neither distro nor host; reload the page", folder, choice)
 		}
 		if err := f.state.change(func(s *state) { s.OnHost[folder] = choice == "host" }); err != nil {
@@ -90,7 +90,7 @@ func (f *scopeFeature) workspace(ctx context.Context, under *setup, m *messages.
 			return nil, err
 		}
 	}
-	return f.sessions.routes(under).place(folder).view(wordsIn(m.GetLocale())), nil
+	return f.host.sessions.routes(under).place(folder).view(wordsIn(m.GetLocale())), nil
 }
 
 func (p place) view(labels map[string]string) *messages.WorkspaceView {

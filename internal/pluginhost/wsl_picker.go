@@ -77,7 +77,7 @@ func (f *scopeFeature) folders(ctx context.Context, under *setup, m *messages.Fo
 
 // locations starts no distro.
 func (f *scopeFeature) locations(ctx context.Context, under *setup, labels map[string]string) (*messages.FolderListing, error) {
-	installed, err := f.distros.list(ctx, f.tree, under)
+	installed, err := f.distros.list(ctx, f.host.tree, under)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func preferredOf(installed []wsl.Distro, under *setup) string {
 // distroFolders looks with the user's own rights: it is the user who browses, and
 // who must be able to before a sandbox is installed.
 func (f *scopeFeature) distroFolders(ctx context.Context, under *setup, name, dir string, m *messages.FolderRequest) (*messages.FolderListing, error) {
-	installed, err := f.distros.list(ctx, f.tree, under)
+	installed, err := f.distros.list(ctx, f.host.tree, under)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (f *scopeFeature) distroFolders(ctx context.Context, under *setup, name, di
 	}
 	var found *messages.FsListResult
 	top := place{folder: paths.JoinWSL(distro.Name, "/"), scope: wsl.Scope(distro.Name)}
-	err = f.sessions.useOwn(ctx, under, top, "danger-full-access", func(ctx context.Context, s *liveSession) error {
+	err = f.host.sessions.useOwn(ctx, under, top, "danger-full-access", func(ctx context.Context, s *liveSession) error {
 		info, err := s.info(ctx)
 		if m.GetHome() {
 			dir = info.GetHome()

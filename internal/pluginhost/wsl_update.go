@@ -47,7 +47,7 @@ func (f *scopeFeature) noteVersions(ctx context.Context, listed string) error {
 		return err // announcing would have the shim ask again at once
 	}
 	if notice != "" {
-		f.logger.Info().Msg(notice)
+		f.host.logger.Info().Msg(notice)
 	}
 	return f.host.announce(ctx)
 }
