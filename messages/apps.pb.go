@@ -397,7 +397,9 @@ type AppToolCall struct {
 	// The host's own id for the session, if it is not the tree's.
 	SessionId string `protobuf:"bytes,5,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// Whether a call that is not the model's may run a destructive tool.
-	Approved      bool `protobuf:"varint,6,opt,name=approved,proto3" json:"approved,omitempty"`
+	Approved bool `protobuf:"varint,6,opt,name=approved,proto3" json:"approved,omitempty"`
+	// The session's workspace as this machine names it, if the host knows better than the tree.
+	Workspace     string `protobuf:"bytes,7,opt,name=workspace,proto3" json:"workspace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -472,6 +474,13 @@ func (x *AppToolCall) GetApproved() bool {
 		return x.Approved
 	}
 	return false
+}
+
+func (x *AppToolCall) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
 }
 
 // AppToolResult is a server's answer, even one that reports a failure.
@@ -867,7 +876,7 @@ const file_toolkeeper_v1_apps_proto_rawDesc = "" +
 	"\x05local\x18\x0e \x01(\bR\x05local\"3\n" +
 	"\tAppPrompt\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\xc4\x01\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xe2\x01\n" +
 	"\vAppToolCall\x120\n" +
 	"\x06caller\x18\x01 \x01(\x0e2\x18.toolkeeper.v1.AppCallerR\x06caller\x12\x16\n" +
 	"\x06server\x18\x02 \x01(\tR\x06server\x12\x12\n" +
@@ -875,7 +884,8 @@ const file_toolkeeper_v1_apps_proto_rawDesc = "" +
 	"\targuments\x18\x04 \x01(\fR\targuments\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x05 \x01(\tR\tsessionId\x12\x1a\n" +
-	"\bapproved\x18\x06 \x01(\bR\bapproved\"\x9f\x01\n" +
+	"\bapproved\x18\x06 \x01(\bR\bapproved\x12\x1c\n" +
+	"\tworkspace\x18\a \x01(\tR\tworkspace\"\x9f\x01\n" +
 	"\rAppToolResult\x12*\n" +
 	"\x04tool\x18\x01 \x01(\v2\x16.toolkeeper.v1.AppToolR\x04tool\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x16\n" +

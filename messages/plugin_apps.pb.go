@@ -249,7 +249,8 @@ type AppApproval struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The session's permission mode, in the harness's words.
 	Mode string `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
-	// In the harness's words; empty if it cannot ask now, as between turns.
+	// In the harness's words, or "never" if that is its policy on asking. It is
+	// empty if it cannot ask now, as between turns.
 	Outcome       string `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

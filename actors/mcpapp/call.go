@@ -39,7 +39,7 @@ func (s *server) call(ctx context.Context, call *messages.AppToolCall) (*message
 	session := cmp.Or(call.GetSessionId(), terms.caller.GetSessionId())
 	defer s.callers.add(ctx, session)()
 
-	result, err := s.client.CallTool(ctx, tool.GetName(), arguments, s.meta(call, session, terms.caller.GetWorkspace()))
+	result, err := s.client.CallTool(ctx, tool.GetName(), arguments, s.meta(call, session, cmp.Or(call.GetWorkspace(), terms.caller.GetWorkspace())))
 	if _, undelivered := errors.AsType[mcpclient.Undelivered](err); !undelivered && !tool.GetReadOnly() {
 		supervisor.ForbidReplay(ctx)
 	}

@@ -17,6 +17,8 @@ const (
 	// Models' APIs take no longer name.
 	maxNameLength = 64
 	hashedLength  = 51
+	// maxProblems bounds what one server can have the model told.
+	maxProblems = 10
 )
 
 func namePrefix(server string) string { return "mcp__" + server + "__" }
@@ -69,7 +71,9 @@ func newToolSet(s settings, entries []json.RawMessage) *toolSet {
 		set.all = append(set.all, tool)
 		set.byName[tool.GetName()], set.byPublicName[tool.GetPublicName()] = tool, tool
 	}
-	set.problems = slices.Compact(set.problems)
+	if set.problems = slices.Compact(set.problems); len(set.problems) > maxProblems {
+		set.problems = append(set.problems[:maxProblems], fmt.Sprintf("%d more tools of %s are left out", len(set.problems)-maxProblems, s.Name))
+	}
 	return set
 }
 

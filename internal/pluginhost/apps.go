@@ -67,11 +67,15 @@ func (a *apps) settle(ctx context.Context) error {
 	return a.host.announce(ctx)
 }
 
-func (a *apps) announce(_ context.Context, under *setup, announcement *messages.Announcement) {
+func (a *apps) announce(ctx context.Context, under *setup, announcement *messages.Announcement) {
 	if len(under.config.Apps.Servers) == 0 {
 		return
 	}
 	servers := a.host.tree.Apps().Known()
+	// The shim still has our predecessor's tools, which must not go for a moment.
+	if under.request.GetRespawns() > 0 {
+		servers = a.host.tree.Apps().Servers(ctx)
+	}
 	announcement.Tools = append(announcement.Tools, under.toolOffers(tools.AppPrefix, &messages.Offers{Apps: servers})...)
 	offer := &messages.AppsOffer{ViewContexts: a.contexts.texts()}
 	for _, server := range servers {
@@ -110,7 +114,9 @@ func (a *apps) call(ctx context.Context, call *messages.ToolCall) (reply *messag
 		return nil, err
 	}
 	err = a.host.sessions.use(ctx, now, session, func(ctx context.Context, s *liveSession) error {
-		result, err := tools.CallApp(ctx, s, &messages.AppToolCall{Name: call.GetName(), Arguments: []byte(call.GetArgumentsJson()), SessionId: session.GetId()})
+		result, err := tools.CallApp(ctx, s, &messages.AppToolCall{
+			Name: call.GetName(), Arguments: []byte(call.GetArgumentsJson()), SessionId: session.GetId(), Workspace: session.GetCwd(),
+		})
 		if err != nil {
 			return err
 		}
@@ -156,8 +162,10 @@ func (a *apps) approve(ctx context.Context, view apphost.View, tool, reason stri
 	switch {
 	case err != nil:
 		return apphost.Denied, err
-	// That mode turns the harness's questions off, and it then rejects each by itself.
-	case answer.GetOutcome() == "allowed-once" || modeNamed(answer.GetMode()) == messages.Mode_MODE_DANGER_FULL_ACCESS:
+	case answer.GetOutcome() == "allowed-once":
+		return apphost.Allowed, nil
+	// That mode turns the harness's questions off because it allows everything.
+	case answer.GetOutcome() == "never" && modeNamed(answer.GetMode()) == messages.Mode_MODE_DANGER_FULL_ACCESS:
 		return apphost.Allowed, nil
 	case answer.GetOutcome() == "":
 		return apphost.AskInPage, nil

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper/actors/mcpapp"
+	"github.com/toolkeeper-dev/toolkeeper/actors/scope"
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
@@ -33,6 +34,14 @@ type apps struct{ *mcpapp.Service }
 func (a apps) Open(*messages.Caller) handler  { return a }
 func (apps) Takes(request proto.Message) bool { return mcpapp.Takes(request) }
 func (apps) Close()                           {}
+
+// Handle withholds a workspace that is on another machine, since the servers run on this one.
+func (a apps) Handle(ctx context.Context, caller *messages.Caller, request proto.Message) (proto.Message, error) {
+	if scope.IsRemote(caller) {
+		caller = &messages.Caller{SessionId: caller.GetSessionId()}
+	}
+	return a.Service.Handle(ctx, caller, request)
+}
 
 func (a apps) Reconfigure(ctx context.Context, c *config.Config) error {
 	return a.Service.Reconfigure(ctx, &c.Apps)

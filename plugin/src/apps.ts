@@ -73,7 +73,7 @@ async function approve(ctx: Context, { sessionId, tool, reason }: AppApprovalReq
   if (!agent || !approval) return {}
   const outcome =
     approval.effectivePolicy(agent.session) === 'never'
-      ? 'rejected'
+      ? 'never'
       : await approval.request({ agent, toolName: tool, reason, signal }).catch(() => '')
   return { outcome, mode: sessionOf(ctx, agent).mode }
 }

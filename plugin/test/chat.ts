@@ -34,7 +34,8 @@ const shows = (view: Frame, selector: string, text: RegExp) => view.locator(sele
 async function inBothThemes(page: Page, view: Frame, name: string): Promise<void> {
   for (const colorScheme of ['dark', 'light'] as const) {
     await page.emulateMedia({ colorScheme })
-    await view.waitForFunction((dark) => matchMedia('(prefers-color-scheme: dark)').matches === dark, colorScheme === 'dark')
+    const matches = (scheme: string) => matchMedia(`(prefers-color-scheme: ${scheme})`).matches
+    await eventually('the theme', () => view.evaluate(matches, colorScheme))
     await screenshot(page, `${name}-${colorScheme}`)
   }
 }
@@ -67,11 +68,11 @@ async function officialViewsWork(page: Page): Promise<void> {
   const slider = budget.locator('input[type=range]').first()
   await slider.fill('61')
   await press(page.getByRole('group', { name: 'Active App' }), 'Fullscreen')
-  await budget.waitForFunction(() => innerWidth === 1200)
+  await eventually('the whole window', () => budget.evaluate(() => innerWidth === 1200))
   await need('kill server-budget')
   await inBothThemes(page, budget, 'fullscreen')
   await press(budgetPanel, 'Picture in picture')
-  await budget.waitForFunction(() => innerWidth < 500)
+  await eventually('a corner', () => budget.evaluate(() => innerWidth < 500))
   await screenshot(page, 'picture-in-picture')
   await press(budgetPanel, 'Back to page')
   // The harness drops the chat's rows for this tab.
@@ -141,6 +142,8 @@ async function approvalsAreTheHarnesses(page: Page): Promise<Frame> {
   const wiping = wipe()
   await press(panel.getByRole('alertdialog'), 'Allow once')
   has(await wiping, 'called wipe')
+  await need(`permit ${/session-[\w-]+/.exec(told)} danger-full-access`)
+  has(await wipe(), 'called wipe')
   return probe
 }
 

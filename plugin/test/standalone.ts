@@ -58,7 +58,7 @@ async function reachesOnlyWhatItDeclared(page: Page): Promise<void> {
   // It cannot take its own frame there either.
   const proxy = view.parentFrame() as Frame
   await proxy.evaluate(() => addEventListener('securitypolicyviolation', () => document.body.setAttribute('data-blocked', '')))
-  await view.evaluate((url) => void setTimeout(() => location.assign(url)), `${undeclared}/navigate`)
+  await view.evaluate((url) => location.assign(url), `${undeclared}/navigate`).catch(() => {}) // its document may go first
   await proxy.locator('[data-blocked]').waitFor({ state: 'attached' })
   await press(panel, 'Close')
 }
@@ -177,10 +177,14 @@ async function keepsItsState(page: Page, panel: Locator, view: Frame): Promise<v
   const again = await viewIn(panel)
   await sent(again, '"viewState":{"tab":"second"}')
   await sent(again, 'called probe')
-  const tornDown = page.waitForEvent('console', (message) => message.text() === 'torn down')
+  // The page waits only a second for the View's answer, which a busy machine may not give it.
+  await page.evaluate(() => Object.assign(window, { setTimeout: () => 0 }))
   await again.evaluate(() => parent.postMessage({ jsonrpc: '2.0', method: 'ui/notifications/request-teardown', params: {} }, '*'))
-  await tornDown
+  const { id } = await sent(again, 'ui/resource-teardown')
+  // Its frame may go before this returns.
+  await again.evaluate((id) => parent.postMessage({ jsonrpc: '2.0', id, result: {} }, '*'), id).catch(() => {})
   await panel.getByText('This App has closed.').waitFor()
+  await page.reload()
 }
 
 async function givesWayToText(page: Page): Promise<void> {

@@ -40,13 +40,15 @@ func runScenario(t *testing.T, suite, scenario string) {
 	out, err := command.CombinedOutput()
 	report := string(out)
 	expect(t, report, "bound to 127.0.0.1:", "Passed: ", "!Client exited with code")
-	// The suite fails a client that reconnects a little late, as any does on a busy machine.
+	// The suite faults a client that reconnects a little late, as any does on a busy machine.
+	faults, late := 0, 0
 	for line := range strings.Lines(report) {
-		if strings.Contains(line, "FAILURE") && !strings.Contains(line, "retry-timing") {
-			t.Errorf("%v: %s", err, report)
+		if strings.Contains(line, "] ") && (strings.Contains(line, "FAILURE") || strings.Contains(line, "WARNING")) {
+			faults++
+			late += strings.Count(line, "[client-sse-retry-timing")
 		}
 	}
-	if err != nil && !strings.Contains(report, "retry-timing") {
+	if faults > late || err != nil && late == 0 {
 		t.Errorf("%v: %s", err, report)
 	}
 	_, tally, _ := strings.Cut(report, "Passed: ")

@@ -64,13 +64,17 @@ func TestAppsWorkInTheChat(t *testing.T) {
 			a.last.Say(rest)
 		case "told":
 			return a.last.Text(rest)
+		case "permit":
+			var mode string
+			a.id, mode, _ = strings.Cut(rest, " ")
+			a.command("/permission " + mode)
 		case "kill":
 			check(t, syscall.Kill(h.programs(rest)[0].PID, syscall.SIGKILL))
 		}
 		return log
 	}))
-	if calls := string(must(os.ReadFile(log))); calls != "wipe\nwipe\n" {
-		t.Errorf("the server got %q, want the two calls that were approved", calls)
+	if calls := string(must(os.ReadFile(log))); calls != strings.Repeat("wipe\n", 3) {
+		t.Errorf("the server got %q, want the three calls that were allowed", calls)
 	}
 }
 

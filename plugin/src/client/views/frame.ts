@@ -22,7 +22,6 @@ import { transportTo } from './transport.ts'
 /** The build fills it in. */
 declare const TOOLKEEPER_VERSION: string
 
-const startTimeoutMs = 20_000
 const teardownTimeoutMs = 1000
 const maxStateBytes = 64 << 10
 
@@ -95,11 +94,7 @@ export class Frame {
     })
     this.#follow()
     Object.assign(this.#iframe, { allow: opened.allow, src: opened.url })
-    const timer = setTimeout(
-      () => started.reject(new Error(`It did not start within ${startTimeoutMs / 1000} s.`)),
-      startTimeoutMs,
-    )
-    await started.promise.finally(() => clearTimeout(timer))
+    await started.promise
   }
 
   /** Gives the View a moment to save its work. It never rejects. */
@@ -151,21 +146,22 @@ export class Frame {
     const bridge = new AppBridge(null, { name: 'toolkeeper', version: TOOLKEEPER_VERSION }, capabilities, { hostContext })
     type Extra = { mcpReq: { signal: AbortSignal } }
     const relay = (method: string) => (params: unknown, extra: Extra) => this.#relay(method, params, extra.mcpReq.signal)
-    const asker =
-      (extra: Extra): Ask =>
-      (question) =>
-        this.#panel.ask(question, extra.mcpReq.signal)
+    // A View may give up on a request sooner than the user can read it, and they may still want it done.
+    const ask: Ask = (question) => this.#panel.ask(question, this.#life.signal)
 
     bridge.oncalltool = (params, extra) =>
-      withConsent((consent) => this.#relay('tools/call', params, extra.mcpReq.signal, consent), asker(extra))
+      withConsent(
+        (consent) => this.#relay('tools/call', params, extra.mcpReq.signal, consent),
+        (question) => this.#panel.ask(question, extra.mcpReq.signal),
+      )
     bridge.setRequestHandler('tools/list', ({ params }, extra) => relay('tools/list')(params, extra))
     bridge.onreadresource = relay('resources/read')
     bridge.onlistresources = relay('resources/list')
     bridge.onlistresourcetemplates = relay('resources/templates/list')
     bridge.onlistprompts = relay('prompts/list')
-    bridge.onopenlink = ({ url }, extra) => openLink(url, asker(extra))
+    bridge.onopenlink = ({ url }) => openLink(url, ask)
     bridge.ondownloadfile = (params, extra) =>
-      download(params, asker(extra), async (uri) => (await relay('resources/read')({ uri }, extra)).contents)
+      download(params, ask, async (uri) => (await relay('resources/read')({ uri }, extra)).contents)
     bridge.onsetviewstate = async ({ state }) => {
       save(stateKey(this.#place), state)
       return {}
@@ -177,7 +173,7 @@ export class Frame {
       return { mode: this.#panel.mode }
     }
     if (send) {
-      bridge.onmessage = (params, extra) => sendMessage(params, asker(extra), send)
+      bridge.onmessage = (params) => sendMessage(params, ask, send)
       bridge.onupdatemodelcontext = relay('ui/update-model-context')
     }
     bridge.addEventListener(

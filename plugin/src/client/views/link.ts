@@ -7,7 +7,7 @@ import { DoneSchema } from '../../gen/toolkeeper/v1/plugin_pb.ts'
 import { messageOf, pack, Wire } from '../../wire.ts'
 
 const firstDelayMs = 100
-const longestDelayMs = 5000
+const longestDelayMs = 15_000
 /** How long a call waits for a connection. */
 const patienceMs = 30_000
 

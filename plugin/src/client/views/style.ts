@@ -15,7 +15,7 @@ const css = `
 .tk-view[data-waiting] { min-height: 350px }
 .tk-view[data-plain][data-mode=inline] { border-color: transparent; background: none }
 .tk-view[data-mode=fullscreen] { inset: 0; width: auto; height: auto; margin: 0; border: 0; border-radius: 0; visibility: visible }
-.tk-view[data-mode=pip] { inset: auto 16px 16px auto; width: 440px; height: 380px; max-width: 90vw; max-height: 80vh;
+.tk-view[data-mode=pip] { inset: 80px 16px auto auto; width: 440px; height: 380px; max-width: 90vw; max-height: 80vh;
   box-shadow: 0 8px 32px #0005; visibility: visible }
 .tk-view [hidden], .tk-active [hidden] { display: none }
 .tk-view header { display: flex; align-items: center; gap: 4px; padding: 4px 6px 4px 12px; white-space: nowrap }

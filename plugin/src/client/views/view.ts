@@ -8,6 +8,8 @@ import { Panel } from './panel.ts'
 
 export type ToolResult = Parameters<AppBridge['sendToolResult']>[0]
 
+const startPatienceMs = 10_000
+
 /** A tool call as it stands. With neither result nor failure, it is running. */
 export interface Call {
   id: string
@@ -26,6 +28,8 @@ export class View extends EventTarget {
 
   #call: Call
   #frame?: Frame
+  /** Why text is shown in the View's place, and what the user can do about it. */
+  #notice?: [message: string, remedy: string]
   /** How far the View has been told of the call. */
   #told?: { id: string; ended: boolean }
   /** A long history costs nothing until it is scrolled to. */
@@ -49,9 +53,10 @@ export class View extends EventTarget {
   /** A call with another id is a later one that this View carries on with. */
   show(call: Call): void {
     this.#call = call
-    const state = call.failure ? 'stopped' : !call.result ? 'running…' : call.result.isError ? 'failed' : ''
+    const state = call.failure ? 'no result' : !call.result ? 'running…' : call.result.isError ? 'failed' : ''
     this.panel.status = [this.place.entry.server, state].filter(Boolean).join(' · ')
-    if (this.#frame) this.panel.tell(call.failure)
+    if (this.#notice) this.#offer(...this.#notice)
+    else this.panel.tell(call.failure)
     this.#deliver()
   }
 
@@ -60,17 +65,22 @@ export class View extends EventTarget {
     if (this.#frame) return
     this.#sight.disconnect()
     this.panel.root.removeAttribute('data-waiting')
-    this.panel.tell(this.#call.failure)
+    this.#clearNotice()
     const frame = new Frame(this.place, this.panel)
     this.#frame = frame
     const ready = () => {
       this.#told = undefined
+      this.#clearNotice()
       this.#deliver()
     }
+    // A slow one is left to load.
+    const late = setTimeout(() => this.#offer('This App has not started.', 'Retry'), startPatienceMs)
     try {
       await frame.start(ready, () => void this.#giveWay('This App has closed.', 'Open again'))
     } catch (error) {
       if (this.#frame === frame) await this.#giveWay(`This App could not be shown. ${messageOf(error)}`, 'Retry')
+    } finally {
+      clearTimeout(late)
     }
   }
 
@@ -89,11 +99,18 @@ export class View extends EventTarget {
 
   async #giveWay(message: string, remedy: string): Promise<void> {
     await this.#stop()
-    this.panel.tell(
-      message,
-      this.#call.text,
-      button(remedy, () => this.start()),
-    )
+    this.#offer(message, remedy)
+  }
+
+  #offer(message: string, remedy: string): void {
+    this.#notice = [message, remedy]
+    const again = () => this.#stop().then(() => this.start())
+    this.panel.tell(message, this.#call.text || this.#call.failure, button(remedy, again))
+  }
+
+  #clearNotice(): void {
+    this.#notice = undefined
+    this.panel.tell(this.#call.failure)
   }
 
   #deliver(): void {

@@ -117,7 +117,8 @@ export type AppApproval = Message<"toolkeeper.v1.AppApproval"> & {
   mode: string;
 
   /**
-   * In the harness's words; empty if it cannot ask now, as between turns.
+   * In the harness's words, or "never" if that is its policy on asking. It is
+   * empty if it cannot ask now, as between turns.
    *
    * @generated from field: string outcome = 2;
    */
