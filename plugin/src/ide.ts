@@ -3,7 +3,7 @@
 import type { DescMessage, MessageShape } from '@bufbuild/protobuf'
 import { type Any, anyUnpack } from '@bufbuild/protobuf/wkt'
 import { type Binary, deadline } from './binary.ts'
-import { notice, sessionOf } from './compat.ts'
+import { notice } from './compat.ts'
 import { follow } from './follow.ts'
 import {
   type IdeAnnouncement,
@@ -18,6 +18,12 @@ import { WordsSchema } from './gen/toolkeeper/v1/plugin_pb.ts'
 import type { Agent, Context, Hook, TextBlock } from './harness.ts'
 import { toolCall } from './tools.ts'
 import { pack } from './wire.ts'
+
+interface Step {
+  turn: number
+  step: number
+  messages: unknown[]
+}
 
 interface Assembly {
   tools: { name: string }[]
@@ -98,12 +104,14 @@ export function mountIde(ctx: Context<'tools' | 'subprocess'>, binary: Binary): 
   })
 
   ctx.on('agent/pre-step', async (position, next) => {
-    const { agent, signal, turn, step } = position as typeof position & { turn: number; step: number }
-    const decision = await next()
+    const { agent, signal, turn, step, messages } = position as typeof position & Step
+    if (step !== 1 || messages.length === 0) return next()
+    // The binary looks while the other hooks run.
+    const request = () => pack(IdeTurnRequestSchema, { cwd: agent.session.header.cwd, turn, ...past(agent) })
+    const [reply, decision] = await Promise.all([ask(request, IdeTurnReplySchema, signal), next()])
     // With no messages the turn ends here, and ours must not start it.
-    if (decision.kind !== 'enter' || step !== 1 || decision.messages.length === 0) return decision
-    const request = () => pack(IdeTurnRequestSchema, { cwd: sessionOf(ctx, agent).cwd, turn, ...past(agent) })
-    const { block, mentions } = (await ask(request, IdeTurnReplySchema, signal)) ?? {}
+    if (decision.kind !== 'enter' || decision.messages.length === 0) return decision
+    const { block, mentions } = reply ?? {}
     const ours = [
       ...(block ? [message(block, { form: 'snapshot', sections: [{ name, text: block }] })] : []),
       ...(mentions ? [message(mentions)] : []),

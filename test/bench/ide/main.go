@@ -1,5 +1,5 @@
 // Command ide measures IDE context in the real harness, beside a harness with no
-// plugin and, if one is given, with another plugin for the row ide-context.
+// plugin, one with the row off and, if it is given, one with another plugin for the row.
 //
 //	make harness && go run ./test/bench/ide [-peer file:PATH]
 package main
@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolkeeper-dev/toolkeeper/test/fakeide"
@@ -23,8 +24,8 @@ var (
 	rounds = flag.Int("rounds", 7, "changes of each kind on each side")
 )
 
-// idleTurns are taken in each round by a side that is quick about them.
-const idleTurns = 15
+// A side takes this many turns with no IDE, unless they hold it up for this long.
+const idleTurns, idleTime = 200, 10 * time.Second
 
 func main() {
 	flag.Parse()
@@ -46,13 +47,13 @@ func run() error {
 	}
 	model := harness.NewModel()
 	defer model.Close()
-	plugins := [][2]string{{"no plugin", ""}, {"toolkeeper", tarball}}
+	plugins := []setup{{"no plugin", "", true}, {"row off", tarball, true}, {"toolkeeper", tarball, false}}
 	if *peer != "" {
-		plugins = append(plugins, [2]string{"peer", *peer})
+		plugins = append(plugins, setup{"peer", *peer, false})
 	}
 	var sides []*side
 	for i, plugin := range plugins {
-		s, err := startSide(plugin[0], filepath.Join(stage.Dir, fmt.Sprint("side", i)), plugin[1], model)
+		s, err := startSide(plugin, filepath.Join(stage.Dir, fmt.Sprint("side", i)), model)
 		if s != nil {
 			defer s.stop()
 		}
@@ -63,12 +64,13 @@ func run() error {
 	}
 
 	var results table
-	for _, measure := range []func(*table, *side, int) error{withoutIDE, withIDE} {
-		for round := range *rounds {
-			for _, s := range sides {
-				if err := measure(&results, s, round); err != nil {
-					return err
-				}
+	if err := withoutIDE(&results, sides); err != nil {
+		return err
+	}
+	for round := range *rounds {
+		for _, s := range sides {
+			if err := withIDE(&results, s, round); err != nil {
+				return err
 			}
 		}
 	}
@@ -76,14 +78,20 @@ func run() error {
 	return nil
 }
 
-func withoutIDE(results *table, s *side, round int) error {
-	for i, began := 0, time.Now(); i < idleTurns && time.Since(began) < time.Second; i++ {
-		t, err := s.turn()
-		if err != nil {
-			return err
-		}
-		if round > 0 { // the first warms the harness up
-			results.add("a turn with no IDE is held up", s, t.hooks, 0)
+func withoutIDE(results *table, sides []*side) error {
+	spent := map[*side]time.Duration{}
+	for round := range idleTurns {
+		for _, s := range sides {
+			if spent[s] > idleTime {
+				continue
+			}
+			t, err := s.turn()
+			if err != nil {
+				return err
+			}
+			if spent[s] += t.hooks; round > 0 { // the first sets the session up
+				results.add("a turn with no IDE is held up", s, t.hooks, 0)
+			}
 		}
 	}
 	return nil
@@ -93,7 +101,7 @@ func withoutIDE(results *table, s *side, round int) error {
 func withIDE(results *table, s *side, round int) error {
 	first, second := filepath.Join(s.workspace, fmt.Sprint("first", round, ".go")), filepath.Join(s.workspace, fmt.Sprint("second", round, ".go"))
 	news := func(path string) string {
-		if s.name == "no plugin" {
+		if s.blind {
 			return "" // the floor: any turn will do
 		}
 		return "- " + path
@@ -143,6 +151,7 @@ func (t *table) add(what string, s *side, took time.Duration, missed int) {
 }
 
 func (t *table) print() {
+	slices.SortStableFunc(t.rows, func(a, b *row) int { return strings.Compare(a.what, b.what) })
 	for _, r := range t.rows {
 		slices.Sort(r.times)
 		at := func(percent int) float64 { return r.times[(len(r.times)-1)*percent/100].Seconds() * 1000 }

@@ -22,7 +22,8 @@ const patience = time.Minute
 
 // side is a running harness with one session, and a lock folder and workspace of its own.
 type side struct {
-	name, lockDir, workspace string
+	setup
+	lockDir, workspace string
 
 	process  *exec.Cmd
 	url      string
@@ -31,21 +32,29 @@ type side struct {
 	hooks    chan time.Duration
 }
 
-// startSide runs the harness with a plugin, or with source "" without one.
-func startSide(name, dir, source string, model *harness.Model) (*side, error) {
-	s := &side{name: name, lockDir: filepath.Join(dir, "locks"), workspace: filepath.Join(dir, "w"), hooks: make(chan time.Duration, 1)}
+// setup is what a side runs.
+type setup struct {
+	name string
+	// source is the plugin, if it has one.
+	source string
+	// blind says that its row is off, which makes it a floor.
+	blind bool
+}
+
+func startSide(with setup, dir string, model *harness.Model) (*side, error) {
+	s := &side{setup: with, lockDir: filepath.Join(dir, "locks"), workspace: filepath.Join(dir, "w"), hooks: make(chan time.Duration, 1)}
 	profile := &harness.Profile{Home: dir, Name: "web", Model: model}
 	if err := errors.Join(os.MkdirAll(s.lockDir, 0o700), os.MkdirAll(s.workspace, 0o755)); err != nil {
 		return nil, err
 	}
-	if source != "" {
-		if err := profile.Add(source); err != nil {
+	if s.source != "" {
+		if err := profile.Add(s.source); err != nil {
 			return nil, err
 		}
 	}
 	// The harness skips the rows that a side does not have.
-	patch := fmt.Sprintf("- {id: lsp, disabled: true}\n- {id: ide-context, config: {lockDir: %q}}\n- insert: [{id: probe, name: %q}]\n",
-		s.lockDir, filepath.Join(rig.Checkout(), "plugin", "test", "turn_probe.ts"))
+	patch := fmt.Sprintf("- {id: lsp, disabled: true}\n- {id: ide-context, disabled: %t, config: {lockDir: %q}}\n- insert: [{id: probe, name: %q}]\n",
+		s.blind, s.lockDir, filepath.Join(rig.Checkout(), "plugin", "test", "turn_probe.ts"))
 	if err := (rig.Files{"bench.yml": patch}).Write(dir); err != nil {
 		return nil, err
 	}
@@ -73,7 +82,7 @@ func startSide(name, dir, source string, model *harness.Model) (*side, error) {
 	}()
 	var created struct{ SessionID string }
 	err = s.api("session.create", rig.Args{"cwd": s.workspace}, &created)
-	s.session, s.requests = created.SessionID, model.Expect(name)
+	s.session, s.requests = created.SessionID, model.Expect(s.name)
 	return s, err
 }
 
