@@ -29,7 +29,10 @@ type IdeAnnouncement struct {
 	// The announced tools that only some sessions have.
 	OptionalTools []string `protobuf:"bytes,2,rep,name=optional_tools,json=optionalTools,proto3" json:"optional_tools,omitempty"`
 	// The harness's own tools that an IdeWroteRequest follows.
-	WritingTools  []string `protobuf:"bytes,3,rep,name=writing_tools,json=writingTools,proto3" json:"writing_tools,omitempty"`
+	WritingTools []string `protobuf:"bytes,3,rep,name=writing_tools,json=writingTools,proto3" json:"writing_tools,omitempty"`
+	// If not empty, there is no IDE to ask about for as long as each of these folders
+	// has this time of modification, in nanoseconds. A missing folder's is 0.
+	QuietFolders  map[string]int64 `protobuf:"bytes,4,rep,name=quiet_folders,json=quietFolders,proto3" json:"quiet_folders,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -81,6 +84,13 @@ func (x *IdeAnnouncement) GetOptionalTools() []string {
 func (x *IdeAnnouncement) GetWritingTools() []string {
 	if x != nil {
 		return x.WritingTools
+	}
+	return nil
+}
+
+func (x *IdeAnnouncement) GetQuietFolders() map[string]int64 {
+	if x != nil {
+		return x.QuietFolders
 	}
 	return nil
 }
@@ -366,12 +376,16 @@ var File_toolkeeper_v1_plugin_ide_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_plugin_ide_proto_rawDesc = "" +
 	"\n" +
-	"\x1etoolkeeper/v1/plugin_ide.proto\x12\rtoolkeeper.v1\x1a\x1atoolkeeper/v1/plugin.proto\"|\n" +
+	"\x1etoolkeeper/v1/plugin_ide.proto\x12\rtoolkeeper.v1\x1a\x1atoolkeeper/v1/plugin.proto\"\x94\x02\n" +
 	"\x0fIdeAnnouncement\x12\x1d\n" +
 	"\n" +
 	"timeout_ms\x18\x01 \x01(\rR\ttimeoutMs\x12%\n" +
 	"\x0eoptional_tools\x18\x02 \x03(\tR\roptionalTools\x12#\n" +
-	"\rwriting_tools\x18\x03 \x03(\tR\fwritingTools\"#\n" +
+	"\rwriting_tools\x18\x03 \x03(\tR\fwritingTools\x12U\n" +
+	"\rquiet_folders\x18\x04 \x03(\v20.toolkeeper.v1.IdeAnnouncement.QuietFoldersEntryR\fquietFolders\x1a?\n" +
+	"\x11QuietFoldersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"#\n" +
 	"\x0fIdeToolsRequest\x12\x10\n" +
 	"\x03cwd\x18\x01 \x01(\tR\x03cwd\"%\n" +
 	"\rIdeToolsReply\x12\x14\n" +
@@ -401,7 +415,7 @@ func file_toolkeeper_v1_plugin_ide_proto_rawDescGZIP() []byte {
 	return file_toolkeeper_v1_plugin_ide_proto_rawDescData
 }
 
-var file_toolkeeper_v1_plugin_ide_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_toolkeeper_v1_plugin_ide_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_toolkeeper_v1_plugin_ide_proto_goTypes = []any{
 	(*IdeAnnouncement)(nil), // 0: toolkeeper.v1.IdeAnnouncement
 	(*IdeToolsRequest)(nil), // 1: toolkeeper.v1.IdeToolsRequest
@@ -409,15 +423,17 @@ var file_toolkeeper_v1_plugin_ide_proto_goTypes = []any{
 	(*IdeTurnRequest)(nil),  // 3: toolkeeper.v1.IdeTurnRequest
 	(*IdeTurnReply)(nil),    // 4: toolkeeper.v1.IdeTurnReply
 	(*IdeWroteRequest)(nil), // 5: toolkeeper.v1.IdeWroteRequest
-	(*ToolCall)(nil),        // 6: toolkeeper.v1.ToolCall
+	nil,                     // 6: toolkeeper.v1.IdeAnnouncement.QuietFoldersEntry
+	(*ToolCall)(nil),        // 7: toolkeeper.v1.ToolCall
 }
 var file_toolkeeper_v1_plugin_ide_proto_depIdxs = []int32{
-	6, // 0: toolkeeper.v1.IdeWroteRequest.call:type_name -> toolkeeper.v1.ToolCall
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	6, // 0: toolkeeper.v1.IdeAnnouncement.quiet_folders:type_name -> toolkeeper.v1.IdeAnnouncement.QuietFoldersEntry
+	7, // 1: toolkeeper.v1.IdeWroteRequest.call:type_name -> toolkeeper.v1.ToolCall
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_plugin_ide_proto_init() }
@@ -432,7 +448,7 @@ func file_toolkeeper_v1_plugin_ide_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_plugin_ide_proto_rawDesc), len(file_toolkeeper_v1_plugin_ide_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

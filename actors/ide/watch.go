@@ -14,12 +14,26 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 )
 
-// Watch looks at the lock folders, and from then on keeps Any true to them. It connects to nothing.
-func (s *Service) Watch(ctx context.Context) {
-	if !s.off() {
-		s.scan(ctx, "")
-		s.watching.Do(func() { s.spawn(s.watch) })
+// Watch looks at the lock folders, and from then on keeps Any true to them. It
+// connects to nothing. If there is no IDE, and none can come but in these folders,
+// it returns their times of modification from before it looked.
+func (s *Service) Watch(ctx context.Context) (quiet map[string]int64) {
+	if s.off() {
+		return nil
 	}
+	quiet = map[string]int64{}
+	for _, folder := range s.machine.ownFolders(s.config.Load().LockDir) {
+		quiet[folder.path] = 0
+		if info, err := os.Stat(folder.path); err == nil {
+			quiet[folder.path] = info.ModTime().UnixNano()
+		}
+	}
+	s.scan(ctx, "")
+	s.watching.Do(func() { s.spawn(s.watch) })
+	if s.Any() || s.machine.system != (system{}) {
+		return nil
+	}
+	return quiet
 }
 
 // follow keeps a place's IDE connected, if that takes nothing from another client.

@@ -67,11 +67,11 @@ func (f *ideFeature) announce(ctx context.Context, under *setup, a *messages.Ann
 	ides.Pause(!works)
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
-	ides.Watch(ctx)
+	quiet := ides.Watch(ctx)
 
 	offers := &messages.Offers{}
 	if f.offering.Store(ides.Any()); f.offering.Load() {
-		offers.Tools = ide.OptionalTools()
+		offers.Tools, quiet = ide.OptionalTools(), nil
 	}
 	if !works {
 		return
@@ -81,6 +81,7 @@ func (f *ideFeature) announce(ctx context.Context, under *setup, a *messages.Ann
 		TimeoutMs:     uint32((budget + hookMargin).Milliseconds()),
 		OptionalTools: offers.GetTools(),
 		WritingTools:  []string{editTool, writeTool, editorTool},
+		QuietFolders:  quiet,
 	})
 	a.Features = append(a.Features, packed)
 }

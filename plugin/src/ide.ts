@@ -1,5 +1,6 @@
 // Relays the ide-context row's hooks. None of them throws, since that would fail a turn.
 
+import { statSync } from 'node:fs'
 import type { DescMessage, MessageShape } from '@bufbuild/protobuf'
 import { type Any, anyUnpack } from '@bufbuild/protobuf/wkt'
 import { type Binary, deadline } from './binary.ts'
@@ -64,6 +65,13 @@ function past(agent: Agent) {
   }
 }
 
+/** Unlike a call, this costs a turn with no IDE only microseconds. */
+function quiet({ quietFolders }: IdeAnnouncement): boolean {
+  const folders = Object.entries(quietFolders)
+  const modified = (folder: string) => statSync(folder, { bigint: true, throwIfNoEntry: false })?.mtimeNs ?? 0n
+  return folders.length > 0 && folders.every(([folder, time]) => modified(folder) === time)
+}
+
 export function mountIde(ctx: Context<'tools' | 'subprocess'>, binary: Binary): void {
   let row: IdeAnnouncement | undefined
   const workspaces = new Set<string | undefined>()
@@ -73,8 +81,8 @@ export function mountIde(ctx: Context<'tools' | 'subprocess'>, binary: Binary): 
     reply: Reply,
     signal?: AbortSignal,
   ): Promise<MessageShape<Reply> | undefined> {
-    if (!row) return undefined
     try {
+      if (!row || quiet(row)) return undefined
       const limit = deadline(row.timeoutMs)
       return await binary.call(request(), reply, { signal: signal ? AbortSignal.any([signal, limit]) : limit })
     } catch {

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file toolkeeper/v1/plugin_ide.proto.
  */
 export const file_toolkeeper_v1_plugin_ide: GenFile = /*@__PURE__*/
-  fileDesc("Ch50b29sa2VlcGVyL3YxL3BsdWdpbl9pZGUucHJvdG8SDXRvb2xrZWVwZXIudjEiVAoPSWRlQW5ub3VuY2VtZW50EhIKCnRpbWVvdXRfbXMYASABKA0SFgoOb3B0aW9uYWxfdG9vbHMYAiADKAkSFQoNd3JpdGluZ190b29scxgDIAMoCSIeCg9JZGVUb29sc1JlcXVlc3QSCwoDY3dkGAEgASgJIh4KDUlkZVRvb2xzUmVwbHkSDQoFdG9vbHMYASADKAkibgoOSWRlVHVyblJlcXVlc3QSCwoDY3dkGAEgASgJEgwKBHR1cm4YAiABKA0SEQoJZGVsZWdhdGVkGAMgASgIEhIKCmxhc3RfYmxvY2sYBCABKAkSGgoSbGFzdF9ibG9ja191bml4X21zGAUgASgDIi8KDElkZVR1cm5SZXBseRINCgVibG9jaxgBIAEoCRIQCghtZW50aW9ucxgCIAEoCSI4Cg9JZGVXcm90ZVJlcXVlc3QSJQoEY2FsbBgBIAEoCzIXLnRvb2xrZWVwZXIudjEuVG9vbENhbGxCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM", [file_toolkeeper_v1_plugin]);
+  fileDesc("Ch50b29sa2VlcGVyL3YxL3BsdWdpbl9pZGUucHJvdG8SDXRvb2xrZWVwZXIudjEi0gEKD0lkZUFubm91bmNlbWVudBISCgp0aW1lb3V0X21zGAEgASgNEhYKDm9wdGlvbmFsX3Rvb2xzGAIgAygJEhUKDXdyaXRpbmdfdG9vbHMYAyADKAkSRwoNcXVpZXRfZm9sZGVycxgEIAMoCzIwLnRvb2xrZWVwZXIudjEuSWRlQW5ub3VuY2VtZW50LlF1aWV0Rm9sZGVyc0VudHJ5GjMKEVF1aWV0Rm9sZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAzoCOAEiHgoPSWRlVG9vbHNSZXF1ZXN0EgsKA2N3ZBgBIAEoCSIeCg1JZGVUb29sc1JlcGx5Eg0KBXRvb2xzGAEgAygJIm4KDklkZVR1cm5SZXF1ZXN0EgsKA2N3ZBgBIAEoCRIMCgR0dXJuGAIgASgNEhEKCWRlbGVnYXRlZBgDIAEoCBISCgpsYXN0X2Jsb2NrGAQgASgJEhoKEmxhc3RfYmxvY2tfdW5peF9tcxgFIAEoAyIvCgxJZGVUdXJuUmVwbHkSDQoFYmxvY2sYASABKAkSEAoIbWVudGlvbnMYAiABKAkiOAoPSWRlV3JvdGVSZXF1ZXN0EiUKBGNhbGwYASABKAsyFy50b29sa2VlcGVyLnYxLlRvb2xDYWxsQi9aLWdpdGh1Yi5jb20vdG9vbGtlZXBlci1kZXYvdG9vbGtlZXBlci9tZXNzYWdlc2IGcHJvdG8z", [file_toolkeeper_v1_plugin]);
 
 /**
  * IdeAnnouncement is among an Announcement's features while the ide-context row is in effect.
@@ -40,6 +40,14 @@ export type IdeAnnouncement = Message<"toolkeeper.v1.IdeAnnouncement"> & {
    * @generated from field: repeated string writing_tools = 3;
    */
   writingTools: string[];
+
+  /**
+   * If not empty, there is no IDE to ask about for as long as each of these folders
+   * has this time of modification, in nanoseconds. A missing folder's is 0.
+   *
+   * @generated from field: map<string, int64> quiet_folders = 4;
+   */
+  quietFolders: { [key: string]: bigint };
 };
 
 /**
