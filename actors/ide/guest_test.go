@@ -78,9 +78,7 @@ func TestOnlyAToolCallTakesTheConnectionBackAfterThePause(t *testing.T) {
 func TestEmacsEvictsInSilence(t *testing.T) {
 	d := newDesk(t)
 	ide, a := d.ide(fakeide.Emacs, "w"), d.agent("w")
-	a.context()
-	ide.Select(d.path("w/a"), 0, 0, 0, 3, "abc")
-	d.expect(a.context(), "abc")
+	d.expect(a.context(), "Emacs shows no file")
 	defer must(ide.Visit()).Close()
 	d.tune(func(c *config.IDE) { c.TimeoutMs, c.TurnBudgetMs, c.PollIntervalMs = 200, 20, 5 })
 	// A turn that goes unanswered has the bridge look into it.
