@@ -192,7 +192,7 @@ type ScopeCall struct {
 	//	*ScopeCall_Foreground
 	//	*ScopeCall_Prompt
 	Request isScopeCall_Request `protobuf_oneof:"request"`
-	// Where a relative path starts, if not at the workspace.
+	// Where a relative path starts, if not at the workspace. A blank path is this one.
 	Cwd           string `protobuf:"bytes,13,opt,name=cwd" json:"cwd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -16,3 +16,6 @@
     - { id: wsl-status, name: dsh-toolkeeper }
     - { id: wsl-preflight, name: dsh-toolkeeper }
     - { id: wsl-update-check, name: dsh-toolkeeper }
+    - { id: wsl-plugin-update, name: dsh-toolkeeper }
+    - { id: workspace-files-wsl, name: dsh-toolkeeper }
+    - { id: wsl-cwd-prompt-tool, name: dsh-toolkeeper }

@@ -99,6 +99,10 @@ func (r *rowReader) settle() {
 			r.apply(key, binding)
 		}
 	}
+	// Within a row, interopVisibility overrides the mask. It does not undo another row's.
+	if r.scope.WSL.InteropVisibility == "visible" && slices.ContainsFunc(r.claims["maskWindowsDrive"], func(c claim) bool { return c.row != ShellRow && c.boolean() }) {
+		r.scope.WSL.InteropVisibility = ""
+	}
 	settled := *r.scope
 	settled.WSL.Ineffective = nil
 	for key, all := range r.claims {

@@ -138,7 +138,10 @@ func (r *rowReader) rows() map[string]func(value) {
 				"timeoutMs": r.unless("90000", "each of the doctor's checks has its own deadline"),
 			}))
 		},
-		PreflightRow: r.preflight,
+		PreflightRow:          r.preflight,
+		"wsl-plugin-update":   r.gone("updates are checked as " + UpdateRow + " says, and are never installed"),
+		"workspace-files-wsl": r.gone("the harness's own file tree reads through " + RoutingRow),
+		"wsl-cwd-prompt-tool": r.gone("the prompt follows " + PromptRow),
 		UpdateRow: func(v value) {
 			v.fields(keys{
 				"enabled":    func(v value) { r.UpdateCheck = v.boolean() },
@@ -284,6 +287,15 @@ func (r *rowReader) unless(shipped, why string) func(value) {
 	return func(v value) {
 		if v.text() != shipped {
 			r.unapplied(v, why)
+		}
+	}
+}
+
+// gone reports each key of a row that has no counterpart here.
+func (r *rowReader) gone(why string) func(value) {
+	return func(v value) {
+		for _, entry := range v.entries() {
+			r.unapplied(entry, why)
 		}
 	}
 }

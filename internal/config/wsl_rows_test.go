@@ -41,6 +41,8 @@ func TestRowsThatDisagreeGiveTheStricterSandbox(t *testing.T) {
 		{[]string{`wsl-shell {"sandbox":false}`, `wsl-fs {"sandbox":true}`}, func(*Scope) {}, []string{"wsl-shell.sandbox"}},
 		{[]string{`wsl-shell {"network":true}`, `wsl-fs {"network":false}`}, func(s *Scope) { s.Network = false }, []string{"wsl-shell.network"}},
 		{[]string{`fs-routing {"maskWindowsDrive":true}`}, func(s *Scope) { s.WSL.MaskWindowsDrive = true }, nil},
+		{[]string{`wsl-shell {"interopVisibility":"visible"}`, `wsl-fs {"maskWindowsDrive":true}`}, func(s *Scope) { s.WSL.MaskWindowsDrive = true }, []string{"wsl-shell.interopVisibility"}},
+		{[]string{`workspace-files-wsl {"maxLines":9}`}, func(*Scope) {}, []string{"workspace-files-wsl.maxLines"}},
 		{[]string{`wsl-fs {"restrictToDistro":false}`}, func(s *Scope) { s.WSL.RestrictToDistro = false }, nil},
 		{[]string{`wsl-shell {"socketIsolation":"OFF"}`, `wsl-fs {"socketIsolation":"session-bus"}`}, func(s *Scope) { s.SocketIsolation = "session-bus" }, []string{"wsl-shell.socketIsolation"}},
 		{[]string{`wsl-shell {"writableRoots":["/a","/b"]}`, `wsl-fs {"writableRoots":["/b/","/a"]}`}, func(s *Scope) { s.WritableRoots = []string{"/a", "/b"} }, nil},
@@ -91,7 +93,7 @@ func TestTheDeepestFolderComesFirst(t *testing.T) {
 func TestMistakesInTheScopeRowsAreNamed(t *testing.T) {
 	isolate(t)
 	for line, want := range map[string]string{
-		`preset-wsl {"plugins":[{"id":"wsl-shell","config":{"networks":false}}]}`:  "preset-wsl.wsl-shell.networks: unknown key; did you mean network?",
+		`preset-wsl {"plugins":[{"id":"wsl-shell","config":{"networks":false}}]}`: "preset-wsl.wsl-shell.networks: unknown key; did you mean network?",
 		`preset-wsl {"plugins":[{"id":"wsl-fs","config":{"substrate":"share"}}]}`: "share is refused",
 		`preset-wsl {"plugins":[{"id":"wsl-fs","disabled":true}]}`:                "disable the top-level row wsl-fs",
 		`preset-wsl {"plugins":[7]}`:                                              "expected a mapping",

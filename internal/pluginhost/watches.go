@@ -50,7 +50,7 @@ func touched(call *messages.ToolCall) (path string, writes bool) {
 // absolute returns one name for a file, however the model named it.
 func (s *liveSession) absolute(ctx context.Context, name string) (string, error) {
 	if s.place.scoped() {
-		target, err := s.target(ctx, s.place.inside(name))
+		target, err := s.target(ctx, s.place.named(name))
 		return target.GetPath(), err
 	}
 	if !filepath.IsAbs(name) {

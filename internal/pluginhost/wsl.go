@@ -75,8 +75,12 @@ func (*scopeFeature) close() {}
 
 // confine wraps a language server in the harness's sandbox, where we have none of our own.
 func (h *host) confine(ctx context.Context, caller *messages.Caller, argv []string) ([]string, error) {
+	// With the values of ctx, the shim would take this for a question about the tool call that needs the server.
+	alone, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
 	reply := &messages.ConfineReply{}
-	if err := h.shim.Call(ctx, &messages.ConfineRequest{Argv: argv, Workspace: caller.GetWorkspace(), Mode: caller.GetMode()}, reply); err != nil {
+	if err := h.shim.Call(alone, &messages.ConfineRequest{Argv: argv, Workspace: caller.GetWorkspace(), Mode: caller.GetMode()}, reply); err != nil {
 		return nil, messages.SandboxUnavailable.Errorf("the harness cannot confine %s: %s", filepath.Base(argv[0]), messages.AsError(err).GetMessage())
 	}
 	return reply.GetArgv(), nil

@@ -143,10 +143,13 @@ func whole(listing *messages.FsListResult, err error) (proto.Message, error) {
 
 // locate returns a name that the scope takes. One that is still relative starts at the workspace.
 func (s *liveSession) locate(cwd, name string) string {
-	if cwd != "" && !path.IsAbs(name) && !paths.IsWindows(name) {
-		name = cwd + "/" + name
+	switch {
+	case cwd == "" || path.IsAbs(name) || paths.IsWindows(name):
+		return s.place.named(name)
+	case name == "":
+		return s.place.inside(cwd)
 	}
-	return s.place.inside(name)
+	return s.place.inside(cwd) + "/" + name
 }
 
 func (s *liveSession) target(ctx context.Context, name string) (*messages.ScopeTarget, error) {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/url"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -29,7 +28,7 @@ func wordsIn(locale string) map[string]string {
 		{"home", "Home", "主目录"},
 		{"hostHome", "Home folder on this computer", "本机主目录"},
 		{"path", "Path", "路径"},
-		{"stopped", "stopped; opening it starts it", "已停止；打开即启动"},
+		{"startsIt", "stopped; opening it starts it", "已停止；打开即启动"},
 		{"default", "default", "默认"},
 		{"showHidden", "Show hidden", "显示隐藏项"},
 		{"newFolder", "New folder", "新建文件夹"},
@@ -57,8 +56,8 @@ func wordsIn(locale string) map[string]string {
 
 func (f *scopeFeature) page(ctx context.Context, under *setup, labels map[string]string) *messages.ScopePage {
 	page := &messages.ScopePage{
-		Labels: labels, Wsl: runtime.GOOS == "windows" || under.config.Scope.WSL.Path != config.Default().Scope.WSL.Path, Update: f.updateNotice(under),
-		Panel: under.enabled(config.StatusRow) && (under.enabled(config.ShellRow) || under.enabled(config.FSRow)),
+		Labels: labels, Wsl: wsl.Expected(&under.config.Scope.WSL), Update: f.updateNotice(under),
+		Panel: under.enabled(config.StatusRow) && under.offersDoctor(),
 	}
 	if page.GetWsl() && under.works(config.PickerRow) {
 		installed, _ := f.distros.list(ctx, f.host.tree, under) // the panel says why there are none

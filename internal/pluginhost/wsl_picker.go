@@ -89,7 +89,7 @@ func (f *scopeFeature) locations(ctx context.Context, under *setup, labels map[s
 		case d.Usable() != nil:
 			entry.Note = "WSL 1"
 		case !d.Running:
-			entry.Note = labels["stopped"]
+			entry.Note = labels["startsIt"]
 		case d.Default:
 			entry.Note = labels["default"]
 		}

@@ -165,6 +165,14 @@ func (p place) inside(name string) string {
 	return path.Join(p.to.Path, paths.Relative(p.to.Folder, name))
 }
 
+// named is inside for a path of the model's, who knows the scope's own names.
+func (p place) named(name string) string {
+	if p.to.Path != "" && paths.Within(p.to.Path, name) {
+		return name
+	}
+	return p.inside(name)
+}
+
 // guardRows can hold a setting that confines a session.
 var guardRows = []string{config.FoldersRow, config.ShellRow, config.FSRow, config.PresetRow, config.RoutingRow, config.SubprocessRow, config.AutoPresetRow}
 

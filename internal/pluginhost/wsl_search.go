@@ -63,7 +63,7 @@ func (s *liveSession) searchRoot(ctx context.Context, given string) (string, err
 	if !path.IsAbs(given) && !paths.IsWindows(given) {
 		return given, nil
 	}
-	target, err := s.target(ctx, s.place.inside(given))
+	target, err := s.target(ctx, s.place.named(given))
 	if err != nil {
 		return "", err
 	}

@@ -51,7 +51,7 @@ export function files(scopes: Scopes): Overlay<Files> {
     }
     const shown = resolve(cwd ?? '', path)
     const caller = scopes.ofPath(shown)
-    return caller && ('agent' in caller || scopes.offer.routesFiles) ? { caller, path: shown, shown } : undefined
+    return caller && ('agent' in caller || scopes.offer.routesFiles) ? { caller, path: '', cwd: shown, shown } : undefined
   }
 
   function onTarget<Args extends unknown[], Result>(method: (place: Place, ...args: Args) => Result) {

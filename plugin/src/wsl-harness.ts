@@ -86,7 +86,6 @@ export interface Subprocess {
     output: Readable
     done: Promise<Outcome>
     write(data: string): Promise<void>
-    resize?(cols: number, rows: number): Promise<void>
     inspectForeground(): Promise<{ processGroupId: number; inputWaiting: boolean } | undefined>
     signalForeground(signal: string): Promise<number>
     terminate(): Promise<void>

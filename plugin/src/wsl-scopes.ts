@@ -34,6 +34,7 @@ export class Scopes {
   offer = create(ScopeOfferSchema)
   readonly #ctx: Context
   readonly #binary: Binary
+  readonly #folders = new WeakMap<Agent, string>()
   #routes?: { pattern: RegExp; scoped: boolean }[]
 
   constructor(ctx: Context, binary: Binary) {
@@ -54,7 +55,7 @@ export class Scopes {
   }
 
   has(agent: Agent | undefined): agent is Agent {
-    return agent !== undefined && this.covers(sessionOf(this.#ctx, agent).cwd ?? '')
+    return agent !== undefined && this.covers(this.#folderOf(agent))
   }
 
   /** The session at work, if it has a scope. */
@@ -73,7 +74,7 @@ export class Scopes {
   ofPath(path: string): Caller | undefined {
     const agent = this.#agent()
     if (agent && !this.has(agent)) return undefined
-    if (agent && within(sessionOf(this.#ctx, agent).cwd, path)) return { agent }
+    if (agent && within(this.#folderOf(agent), path)) return { agent }
     return this.#routes && this.covers(path) ? { cwd: path } : undefined
   }
 
@@ -93,6 +94,13 @@ export class Scopes {
     return this.#binary.longCall(pack(ScopeCallSchema, { ...call, session }), reply, { signal, serve })
   }
 
+  /** Remembered, since each of the harness's many file calls asks. */
+  #folderOf(agent: Agent): string {
+    const folder = this.#folders.get(agent) ?? sessionOf(this.#ctx, agent).cwd ?? ''
+    this.#folders.set(agent, folder)
+    return folder
+  }
+
   /** A subagent works inside its parent's tool call, so the harness's own record comes first. */
   #agent(): Agent | undefined {
     return realmOf(this.#ctx).get('agents')?.currentInitiator() ?? running.getStore()?.exec?.agent
@@ -100,5 +108,5 @@ export class Scopes {
 }
 
 function within(folder: string | undefined, path: string): boolean {
-  return folder !== undefined && (path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep))
+  return !!folder && (path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep))
 }

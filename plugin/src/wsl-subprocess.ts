@@ -143,7 +143,6 @@ async function spawnTerminal(
     output,
     done,
     write: (data) => stream.send({ data: Buffer.from(data) }),
-    resize: (columns, rows) => stream.send({ resize: { rows, columns } }),
     async inspectForeground() {
       const processGroupId = await foreground()
       return processGroupId ? { processGroupId, inputWaiting: false } : undefined

@@ -51,7 +51,7 @@ export function usePage(page: Page): ScopePage | undefined {
   return useSyncExternalStore(page.subscribe, () => page.now)
 }
 
-/** Runs one action at a time, and keeps its failure to show. */
+/** Says whether an action is under way, and keeps its failure to show. */
 export function useAction(): { busy: boolean; failure: ReactNode; act(action: () => Promise<unknown>): void } {
   const [running, setRunning] = useState(0)
   const [failure, setFailure] = useState('')

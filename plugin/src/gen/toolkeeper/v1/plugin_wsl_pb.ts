@@ -217,7 +217,7 @@ export type ScopeCall = Message<"toolkeeper.v1.ScopeCall"> & {
   } | { case: undefined; value?: undefined };
 
   /**
-   * Where a relative path starts, if not at the workspace.
+   * Where a relative path starts, if not at the workspace. A blank path is this one.
    *
    * @generated from field: string cwd = 13;
    */
