@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -206,7 +207,8 @@ func (h *running) programs(text string) (found []rig.Process) {
 
 func (h *running) binary() rig.Process {
 	h.Helper()
-	found := h.programs("toolkeeper plugin")
+	// A child of the binary's has its command line too, until it runs its own program.
+	found := slices.DeleteFunc(h.programs("toolkeeper plugin"), func(p rig.Process) bool { return p.Parent != h.process.Process.Pid })
 	if len(found) != 1 {
 		h.Fatalf("want one process for all rows, got %v", found)
 	}

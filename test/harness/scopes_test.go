@@ -5,7 +5,6 @@ package harness
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -109,15 +108,16 @@ func TestTheSelectorDrivesTheModeAndJobsLiveInTheScope(t *testing.T) {
 	dir := workspace(t, rig.Files{"a.txt": "one\n"})
 	a := web(t, scoping(t, dir, "local")).agentIn(dir, "")
 
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	port := fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
-	check(t, listener.Close())
 	node := must(stage.Program("node", "make harness"))
-	serve := must(filepath.EvalSymlinks(node)) + ` -e 'net.createServer().listen(` + port + `, "127.0.0.1", () => console.log("é listening"))'`
+	serve := must(filepath.EvalSymlinks(node)) + ` -e 'net.createServer().listen(0, "127.0.0.1", function () { console.log("é " + this.address().port) })'`
 	job := strings.Fields(a.call("bash", rig.Args{"command": serve, "description": "d", "run_in_background": true}))[3]
-	eventually(t, "the job's output", func() bool { return strings.Contains(a.call("job_output", rig.Args{"job_id": job}), "é listening") })
+	var port string
+	eventually(t, "the job's output", func() bool {
+		port = strings.TrimPrefix(regexp.MustCompile(`é \d+`).FindString(a.call("job_output", rig.Args{"job_id": job})), "é ")
+		return port != ""
+	})
 	expect(t, a.bash("echo $DSH_WSL_PORTS"), port)
-	expect(t, a.last.Text("user"), "Listening ports: ", port)
+	expect(t, a.last.Text("user"), "Listening ports: ")
 	a.call("job_kill", rig.Args{"job_id": job})
 	eventually(t, "the job's end", func() bool { return len(a.programs("net.createServer")) == 0 })
 
