@@ -28,7 +28,7 @@ type slowFeature interface {
 	settle(ctx context.Context) error
 }
 
-func (h *host) settle(ctx context.Context) (err error) {
+func (h *host) settleFeatures(ctx context.Context) (err error) {
 	for _, f := range h.features {
 		if slow, is := f.(slowFeature); is {
 			err = errors.Join(err, slow.settle(ctx))

@@ -154,5 +154,5 @@ func (h *host) configure(ctx context.Context, request *messages.ConfigureRequest
 		h.sessions.closeAll()
 		err = errors.Join(err, h.tree.StopServers(ctx))
 	}
-	return errors.Join(err, h.announce(ctx), h.settle(ctx))
+	return errors.Join(err, h.announce(ctx), h.settleFeatures(ctx))
 }

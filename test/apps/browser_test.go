@@ -51,7 +51,7 @@ func TestAViewDoesAllThatItMayAndNothingElse(t *testing.T) {
 	a["forwardWorkspace"] = true
 	section := servers(a, fake("b"), rig.Args{"serverName": "counter", "command": counter(), "args": []string{"--stdio"}})
 	serve := exec.Command(stage.Binary, "serve", "--http", "127.0.0.1:0", "--workspace", t.TempDir(), "--config", configFile(t, section))
-	browser := must(StartBrowser(t.Context(), chromium, "standalone.ts", launch(t, serve), t.ArtifactDir()))
+	browser := must(StartBrowser(t.Context(), chromium, "standalone.ts", strings.Replace(launch(t, serve), "/#", "/apps#", 1), t.ArtifactDir()))
 	check(t, browser.Serve(func(verb, _ string) string {
 		if verb == "kill" {
 			for _, p := range rig.Descendants(serve.Process.Pid, true) {
@@ -84,7 +84,7 @@ func TestThePageIsOnlyForItsOwnOriginAndToken(t *testing.T) {
 		return response.Status + " " + string(must(io.ReadAll(response.Body)))
 	}
 	bearer := "Bearer " + token
-	expect(t, send("GET", origin), "200", "<title>Apps", "!"+token)
+	expect(t, send("GET", page), "200", "<title>Apps", "!"+token)
 	expect(t, send("GET", page, "Host", "rebound.test"), "403")
 	expect(t, send("POST", page+"/socket"), "401")
 	expect(t, send("POST", page+"/socket", "Authorization", bearer+"x"), "401")
