@@ -60,6 +60,7 @@ type IDE struct {
 	Port     int
 	Token    string
 	LockFile string
+	listener net.Listener
 	server   *http.Server
 
 	mu          sync.Mutex
@@ -92,7 +93,7 @@ func Start(options Options) (*IDE, error) {
 		ide.Token = rand.Text()
 	}
 	ide.SetOpen(options.Open...)
-	ide.server = &http.Server{Handler: ide}
+	ide.listener, ide.server = listener, &http.Server{Handler: ide}
 	go func() { _ = ide.server.Serve(listener) }() // it ends with Kill
 	if err := os.MkdirAll(options.LockDir, 0o700); err != nil {
 		return nil, err
@@ -120,15 +121,17 @@ func encode(value any) []byte {
 
 // Close exits as an IDE does when the user quits it.
 func (ide *IDE) Close() {
-	_ = ide.server.Close()
-	ide.DropClients(websocket.CloseGoingAway)
+	ide.stop(websocket.CloseGoingAway)
 	_ = os.Remove(ide.LockFile)
 }
 
 // Kill leaves the lock, and says no goodbye.
-func (ide *IDE) Kill() {
+func (ide *IDE) Kill() { ide.stop(0) }
+
+func (ide *IDE) stop(code int) {
+	_ = ide.listener.Close() // the server does not know of it until its goroutine has run
 	_ = ide.server.Close()
-	ide.DropClients(0)
+	ide.DropClients(code)
 }
 
 // DropClients ends every connection, with a close code unless that is 0.
