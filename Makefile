@@ -15,13 +15,12 @@ demo:
 	go run ./test/demo
 
 test: servers harness
-	scripts/tool wine
+	scripts/tool wine prometheus
 	go test -race -count=1 -timeout 30m ./...
 
 bench: servers harness
 	go run ./test/bench $(ARGS)
-	$(if $(ARGS),,go run ./test/bench/plugin)
-	$(if $(ARGS),,go run ./test/bench/apps)
+	$(if $(ARGS),,for area in test/bench/*/; do go run ./$$area || exit; done)
 
 # The tests' servers go in by the product's own installer, into a cache of their own.
 servers: build

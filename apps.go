@@ -18,15 +18,19 @@ func (s *Session) ServeApps(ctx context.Context, address string, ready func(url 
 	if err != nil {
 		return err
 	}
-	host := apphost.New(s.keeper.logger.WithContext(ctx), apphost.Options{
+	host := s.appHost(ctx)
+	defer host.Close()
+	site.AddApps(host)
+	ready(site.URL(web.AppsPath))
+	return site.Serve(ctx)
+}
+
+func (s *Session) appHost(ctx context.Context) *apphost.Host {
+	return apphost.New(s.keeper.logger.WithContext(ctx), apphost.Options{
 		Handle: func(ctx context.Context, request proto.Message) (proto.Message, error) {
 			return s.session.Call(ctx, tools.AppLabel, request)
 		},
 		Servers: s.keeper.tree.Apps().Known,
 		Changed: s.ToolsChanged,
 	})
-	defer host.Close()
-	site.AddApps(host)
-	ready(site.URL(web.AppsPath))
-	return site.Serve(ctx)
 }

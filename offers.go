@@ -15,7 +15,7 @@ func (s *Session) Tools(ctx context.Context) ([]Tool, error) {
 		return nil, err
 	}
 	var all []Tool
-	for _, info := range s.keeper.catalog.Tools(offers) {
+	for _, info := range s.keeper.catalog.Load().Tools(offers) {
 		all = append(all, Tool(info))
 	}
 	return all, nil
@@ -26,5 +26,5 @@ func (s *Session) Tools(ctx context.Context) ([]Tool, error) {
 func (s *Session) ToolsChanged() <-chan struct{} { return s.keeper.tree.OffersChanged() }
 
 func (s *Session) toolSource() mcpserver.Source {
-	return mcpserver.Source{Catalog: s.keeper.catalog, Backend: s.session, Changed: s.ToolsChanged}
+	return mcpserver.Source{Catalog: s.keeper.catalog.Load(), Backend: s.session, Changed: s.ToolsChanged}
 }

@@ -30,8 +30,8 @@ type SessionOptions struct {
 	// Mode is what the session may write. The zero value allows files below the workspace.
 	Mode messages.Mode
 
-	// Trust lets executables inside the workspace run, such as those in
-	// node_modules/.bin. The configuration can also grant it.
+	// Trust lets the workspace's own code, such as node_modules/.bin, run even
+	// where language servers are not confined. The configuration can also grant it.
 	Trust bool
 
 	// Brief saves recording the workspace's source files, for a session that
@@ -66,7 +66,7 @@ type Result struct {
 
 // Call runs a tool as a model would, by name and with a JSON object of arguments.
 func (s *Session) Call(ctx context.Context, name string, arguments json.RawMessage) (*Result, error) {
-	result, err := s.keeper.catalog.Call(ctx, s.session, name, arguments)
+	result, err := s.keeper.catalog.Load().Call(ctx, s.session, name, arguments)
 	return (*Result)(result), err
 }
 
@@ -78,7 +78,7 @@ func (s *Session) Do(ctx context.Context, request proto.Message) (proto.Message,
 	if scope.Takes(request) {
 		return s.session.Call(ctx, scope.Label(request), request)
 	}
-	return s.keeper.catalog.Do(ctx, s.session, request)
+	return s.keeper.catalog.Load().Do(ctx, s.session, request)
 }
 
 // ServeMCP offers the session's tools to one Model Context Protocol client, as
@@ -87,6 +87,17 @@ func (s *Session) Do(ctx context.Context, request proto.Message) (proto.Message,
 func (s *Session) ServeMCP(ctx context.Context, in io.ReadCloser, out io.Writer) error {
 	transport := &mcp.IOTransport{Reader: in, Writer: keptOpen{out}}
 	return mcpserver.Serve(ctx, transport, s.toolSource(), s.keeper.logger)
+}
+
+// Mount adds the session's tools to the host's own MCP server, and keeps their list
+// up to date. Stop ends that, and cancels their calls; it leaves the last list there.
+func (s *Session) Mount(server *mcp.Server) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	stopListing := mcpserver.Mount(ctx, server, s.toolSource(), s.keeper.logger)
+	return func() {
+		cancel()
+		stopListing()
+	}
 }
 
 type keptOpen struct{ io.Writer }

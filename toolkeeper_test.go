@@ -2,13 +2,18 @@ package toolkeeper_test
 
 import (
 	"context"
+	"errors"
 	"log"
 	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/goleak"
+
 	"github.com/toolkeeper-dev/toolkeeper"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/supervisor"
 )
 
 // TestMain keeps the example, which uses the defaults, away from the user's own files.
@@ -62,5 +67,36 @@ func TestAMissingWorkspaceIsRefused(t *testing.T) {
 	_, err := newKeeper(t).Session(toolkeeper.SessionOptions{Workspace: filepath.Join(t.TempDir(), "missing")})
 	if messages.CodeOf(err) != messages.FSNotFound {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestCloseLeavesNothingBehind(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	cache, registry := t.TempDir(), prometheus.NewPedanticRegistry()
+	open := func(name string) (*toolkeeper.Keeper, error) {
+		return toolkeeper.New(toolkeeper.Options{CacheDir: cache, Role: "test", Registerer: prometheus.WrapRegistererWith(prometheus.Labels{"tree": name}, registry)})
+	}
+	left := func() (sockets []string, families int) {
+		sockets, _ = filepath.Glob(filepath.Join(cache, "run", "*", "*"))
+		gathered, err := registry.Gather()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return sockets, len(gathered)
+	}
+	one, err1 := open("one")
+	two, err2 := open("two")
+	if _, clash := open("one"); err1 != nil || err2 != nil || clash == nil {
+		t.Fatalf("got %v, %v and %v", err1, err2, clash)
+	}
+	one.Supervise(toolkeeper.ChildOptions{Name: "clock", New: func() supervisor.Child { return clock{} }})
+	if sockets, families := left(); len(sockets) != 2 || families == 0 {
+		t.Errorf("there are the sockets %v, and %d metrics", sockets, families)
+	}
+	if err := errors.Join(one.Close(t.Context()), two.Close(t.Context()), two.Close(t.Context())); err != nil {
+		t.Error(err)
+	}
+	if sockets, families := left(); len(sockets)+families > 0 {
+		t.Errorf("it left the sockets %v, and %d metrics", sockets, families)
 	}
 }

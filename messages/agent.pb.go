@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	anypb "google.golang.org/protobuf/types/known/anypb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -438,7 +439,9 @@ type SiteCall struct {
 	// What it asks.
 	Request *anypb.Any `protobuf:"bytes,2,opt,name=request" json:"request,omitempty"`
 	// Calls back with an EditAdmission before a write, and after it.
-	Guarded       bool `protobuf:"varint,3,opt,name=guarded" json:"guarded,omitempty"`
+	Guarded bool `protobuf:"varint,3,opt,name=guarded" json:"guarded,omitempty"`
+	// What its events and metrics call it.
+	Tool          string `protobuf:"bytes,4,opt,name=tool" json:"tool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -492,6 +495,13 @@ func (x *SiteCall) GetGuarded() bool {
 		return x.Guarded
 	}
 	return false
+}
+
+func (x *SiteCall) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
 }
 
 // SiteClose closes a session, and is answered by Done.
@@ -645,7 +655,9 @@ func (x *Admitted) GetMode() Mode {
 type SiteStatusRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A child to restart first, if any.
-	Restart       *ChildStatus `protobuf:"bytes,1,opt,name=restart" json:"restart,omitempty"`
+	Restart *ChildStatus `protobuf:"bytes,1,opt,name=restart" json:"restart,omitempty"`
+	// Leaves the children out, for one who only wants to know what tree it is.
+	Brief         bool `protobuf:"varint,2,opt,name=brief" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -687,11 +699,32 @@ func (x *SiteStatusRequest) GetRestart() *ChildStatus {
 	return nil
 }
 
+func (x *SiteStatusRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
+}
+
 // SiteStatus describes a site's tree.
 type SiteStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its scopes and language servers.
-	Children      []*ChildStatus `protobuf:"bytes,1,rep,name=children" json:"children,omitempty"`
+	Children []*ChildStatus `protobuf:"bytes,1,rep,name=children" json:"children,omitempty"`
+	// What runs it: "mcp", "plugin", "serve", "shared" (started on demand) or "embedded".
+	Role string `protobuf:"bytes,2,opt,name=role" json:"role,omitempty"`
+	// Its process.
+	Pid int32 `protobuf:"varint,3,opt,name=pid" json:"pid,omitempty"`
+	// Its version.
+	Release string `protobuf:"bytes,4,opt,name=release" json:"release,omitempty"`
+	// When its executable was written, which tells a newer build from an older.
+	Built *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=built" json:"built,omitempty"`
+	// When it began.
+	Started *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=started" json:"started,omitempty"`
+	// How many are open.
+	Sessions uint32 `protobuf:"varint,7,opt,name=sessions" json:"sessions,omitempty"`
+	// Why its configuration file is not in effect, if it is not.
+	Problem       string `protobuf:"bytes,8,opt,name=problem" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -733,11 +766,98 @@ func (x *SiteStatus) GetChildren() []*ChildStatus {
 	return nil
 }
 
+func (x *SiteStatus) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *SiteStatus) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *SiteStatus) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
+func (x *SiteStatus) GetBuilt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Built
+	}
+	return nil
+}
+
+func (x *SiteStatus) GetStarted() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Started
+	}
+	return nil
+}
+
+func (x *SiteStatus) GetSessions() uint32 {
+	if x != nil {
+		return x.Sessions
+	}
+	return 0
+}
+
+func (x *SiteStatus) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+// SiteStop asks a shared tree to make way for another. Done answers it once the
+// socket is free; the tree then finishes its calls, and exits.
+type SiteStop struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SiteStop) Reset() {
+	*x = SiteStop{}
+	mi := &file_toolkeeper_v1_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SiteStop) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SiteStop) ProtoMessage() {}
+
+func (x *SiteStop) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_agent_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SiteStop.ProtoReflect.Descriptor instead.
+func (*SiteStop) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_agent_proto_rawDescGZIP(), []int{12}
+}
+
 var File_toolkeeper_v1_agent_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x19toolkeeper/v1/agent.proto\x12\rtoolkeeper.v1\x1a\x19google/protobuf/any.proto\x1a\x18toolkeeper/v1/call.proto\x1a\x18toolkeeper/v1/edit.proto\x1a\x19toolkeeper/v1/scope.proto\x1a\x1etoolkeeper/v1/supervisor.proto\"\xfa\x01\n" +
+	"\x19toolkeeper/v1/agent.proto\x12\rtoolkeeper.v1\x1a\x19google/protobuf/any.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18toolkeeper/v1/call.proto\x1a\x18toolkeeper/v1/edit.proto\x1a\x19toolkeeper/v1/scope.proto\x1a\x1etoolkeeper/v1/supervisor.proto\"\xfa\x01\n" +
 	"\tCellSetup\x12\x1d\n" +
 	"\n" +
 	"scope_json\x18\x01 \x01(\fR\tscopeJson\x12\x1c\n" +
@@ -768,11 +888,12 @@ const file_toolkeeper_v1_agent_proto_rawDesc = "" +
 	"\vconfig_json\x18\x01 \x01(\fR\n" +
 	"configJson\x12\x1c\n" +
 	"\tvariables\x18\x02 \x03(\tR\tvariables\x12\x1e\n" +
-	"\vnow_unix_ms\x18\x03 \x01(\x03R\tnowUnixMs\"\x83\x01\n" +
+	"\vnow_unix_ms\x18\x03 \x01(\x03R\tnowUnixMs\"\x97\x01\n" +
 	"\bSiteCall\x12-\n" +
 	"\x06caller\x18\x01 \x01(\v2\x15.toolkeeper.v1.CallerR\x06caller\x12.\n" +
 	"\arequest\x18\x02 \x01(\v2\x14.google.protobuf.AnyR\arequest\x12\x18\n" +
-	"\aguarded\x18\x03 \x01(\bR\aguarded\"*\n" +
+	"\aguarded\x18\x03 \x01(\bR\aguarded\x12\x12\n" +
+	"\x04tool\x18\x04 \x01(\tR\x04tool\"*\n" +
 	"\tSiteClose\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\"Z\n" +
@@ -780,12 +901,22 @@ const file_toolkeeper_v1_agent_proto_rawDesc = "" +
 	"\x04plan\x18\x01 \x01(\v2\x17.toolkeeper.v1.EditPlanR\x04plan\x12\x1c\n" +
 	"\tcommitted\x18\x02 \x01(\bR\tcommitted\"3\n" +
 	"\bAdmitted\x12'\n" +
-	"\x04mode\x18\x01 \x01(\x0e2\x13.toolkeeper.v1.ModeR\x04mode\"I\n" +
+	"\x04mode\x18\x01 \x01(\x0e2\x13.toolkeeper.v1.ModeR\x04mode\"_\n" +
 	"\x11SiteStatusRequest\x124\n" +
-	"\arestart\x18\x01 \x01(\v2\x1a.toolkeeper.v1.ChildStatusR\arestart\"D\n" +
+	"\arestart\x18\x01 \x01(\v2\x1a.toolkeeper.v1.ChildStatusR\arestart\x12\x14\n" +
+	"\x05brief\x18\x02 \x01(\bR\x05brief\"\xa2\x02\n" +
 	"\n" +
 	"SiteStatus\x126\n" +
-	"\bchildren\x18\x01 \x03(\v2\x1a.toolkeeper.v1.ChildStatusR\bchildrenB6Z-github.com/toolkeeper-dev/toolkeeper/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\bchildren\x18\x01 \x03(\v2\x1a.toolkeeper.v1.ChildStatusR\bchildren\x12\x12\n" +
+	"\x04role\x18\x02 \x01(\tR\x04role\x12\x10\n" +
+	"\x03pid\x18\x03 \x01(\x05R\x03pid\x12\x18\n" +
+	"\arelease\x18\x04 \x01(\tR\arelease\x120\n" +
+	"\x05built\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05built\x124\n" +
+	"\astarted\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12\x1a\n" +
+	"\bsessions\x18\a \x01(\rR\bsessions\x12\x18\n" +
+	"\aproblem\x18\b \x01(\tR\aproblem\"\n" +
+	"\n" +
+	"\bSiteStopB6Z-github.com/toolkeeper-dev/toolkeeper/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_toolkeeper_v1_agent_proto_rawDescOnce sync.Once
@@ -799,44 +930,48 @@ func file_toolkeeper_v1_agent_proto_rawDescGZIP() []byte {
 	return file_toolkeeper_v1_agent_proto_rawDescData
 }
 
-var file_toolkeeper_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_toolkeeper_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_toolkeeper_v1_agent_proto_goTypes = []any{
-	(*CellSetup)(nil),         // 0: toolkeeper.v1.CellSetup
-	(*CellRun)(nil),           // 1: toolkeeper.v1.CellRun
-	(*CellJob)(nil),           // 2: toolkeeper.v1.CellJob
-	(*CellEnd)(nil),           // 3: toolkeeper.v1.CellEnd
-	(*Denial)(nil),            // 4: toolkeeper.v1.Denial
-	(*SiteSetup)(nil),         // 5: toolkeeper.v1.SiteSetup
-	(*SiteCall)(nil),          // 6: toolkeeper.v1.SiteCall
-	(*SiteClose)(nil),         // 7: toolkeeper.v1.SiteClose
-	(*EditAdmission)(nil),     // 8: toolkeeper.v1.EditAdmission
-	(*Admitted)(nil),          // 9: toolkeeper.v1.Admitted
-	(*SiteStatusRequest)(nil), // 10: toolkeeper.v1.SiteStatusRequest
-	(*SiteStatus)(nil),        // 11: toolkeeper.v1.SiteStatus
-	nil,                       // 12: toolkeeper.v1.CellSetup.PinnedEntry
-	(*ShellRunRequest)(nil),   // 13: toolkeeper.v1.ShellRunRequest
-	(*ShellJobRequest)(nil),   // 14: toolkeeper.v1.ShellJobRequest
-	(*Caller)(nil),            // 15: toolkeeper.v1.Caller
-	(*anypb.Any)(nil),         // 16: google.protobuf.Any
-	(*EditPlan)(nil),          // 17: toolkeeper.v1.EditPlan
-	(Mode)(0),                 // 18: toolkeeper.v1.Mode
-	(*ChildStatus)(nil),       // 19: toolkeeper.v1.ChildStatus
+	(*CellSetup)(nil),             // 0: toolkeeper.v1.CellSetup
+	(*CellRun)(nil),               // 1: toolkeeper.v1.CellRun
+	(*CellJob)(nil),               // 2: toolkeeper.v1.CellJob
+	(*CellEnd)(nil),               // 3: toolkeeper.v1.CellEnd
+	(*Denial)(nil),                // 4: toolkeeper.v1.Denial
+	(*SiteSetup)(nil),             // 5: toolkeeper.v1.SiteSetup
+	(*SiteCall)(nil),              // 6: toolkeeper.v1.SiteCall
+	(*SiteClose)(nil),             // 7: toolkeeper.v1.SiteClose
+	(*EditAdmission)(nil),         // 8: toolkeeper.v1.EditAdmission
+	(*Admitted)(nil),              // 9: toolkeeper.v1.Admitted
+	(*SiteStatusRequest)(nil),     // 10: toolkeeper.v1.SiteStatusRequest
+	(*SiteStatus)(nil),            // 11: toolkeeper.v1.SiteStatus
+	(*SiteStop)(nil),              // 12: toolkeeper.v1.SiteStop
+	nil,                           // 13: toolkeeper.v1.CellSetup.PinnedEntry
+	(*ShellRunRequest)(nil),       // 14: toolkeeper.v1.ShellRunRequest
+	(*ShellJobRequest)(nil),       // 15: toolkeeper.v1.ShellJobRequest
+	(*Caller)(nil),                // 16: toolkeeper.v1.Caller
+	(*anypb.Any)(nil),             // 17: google.protobuf.Any
+	(*EditPlan)(nil),              // 18: toolkeeper.v1.EditPlan
+	(Mode)(0),                     // 19: toolkeeper.v1.Mode
+	(*ChildStatus)(nil),           // 20: toolkeeper.v1.ChildStatus
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 }
 var file_toolkeeper_v1_agent_proto_depIdxs = []int32{
-	12, // 0: toolkeeper.v1.CellSetup.pinned:type_name -> toolkeeper.v1.CellSetup.PinnedEntry
-	13, // 1: toolkeeper.v1.CellRun.request:type_name -> toolkeeper.v1.ShellRunRequest
-	14, // 2: toolkeeper.v1.CellJob.request:type_name -> toolkeeper.v1.ShellJobRequest
-	15, // 3: toolkeeper.v1.SiteCall.caller:type_name -> toolkeeper.v1.Caller
-	16, // 4: toolkeeper.v1.SiteCall.request:type_name -> google.protobuf.Any
-	17, // 5: toolkeeper.v1.EditAdmission.plan:type_name -> toolkeeper.v1.EditPlan
-	18, // 6: toolkeeper.v1.Admitted.mode:type_name -> toolkeeper.v1.Mode
-	19, // 7: toolkeeper.v1.SiteStatusRequest.restart:type_name -> toolkeeper.v1.ChildStatus
-	19, // 8: toolkeeper.v1.SiteStatus.children:type_name -> toolkeeper.v1.ChildStatus
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	13, // 0: toolkeeper.v1.CellSetup.pinned:type_name -> toolkeeper.v1.CellSetup.PinnedEntry
+	14, // 1: toolkeeper.v1.CellRun.request:type_name -> toolkeeper.v1.ShellRunRequest
+	15, // 2: toolkeeper.v1.CellJob.request:type_name -> toolkeeper.v1.ShellJobRequest
+	16, // 3: toolkeeper.v1.SiteCall.caller:type_name -> toolkeeper.v1.Caller
+	17, // 4: toolkeeper.v1.SiteCall.request:type_name -> google.protobuf.Any
+	18, // 5: toolkeeper.v1.EditAdmission.plan:type_name -> toolkeeper.v1.EditPlan
+	19, // 6: toolkeeper.v1.Admitted.mode:type_name -> toolkeeper.v1.Mode
+	20, // 7: toolkeeper.v1.SiteStatusRequest.restart:type_name -> toolkeeper.v1.ChildStatus
+	20, // 8: toolkeeper.v1.SiteStatus.children:type_name -> toolkeeper.v1.ChildStatus
+	21, // 9: toolkeeper.v1.SiteStatus.built:type_name -> google.protobuf.Timestamp
+	21, // 10: toolkeeper.v1.SiteStatus.started:type_name -> google.protobuf.Timestamp
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_agent_proto_init() }
@@ -859,7 +994,7 @@ func file_toolkeeper_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_agent_proto_rawDesc), len(file_toolkeeper_v1_agent_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

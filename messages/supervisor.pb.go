@@ -203,7 +203,11 @@ type ChildStatus struct {
 	// The earliest next start, in backoff or when failed.
 	NextAttempt *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=next_attempt,json=nextAttempt,proto3" json:"next_attempt,omitempty"`
 	// When the running generation was started.
-	Started       *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=started,proto3" json:"started,omitempty"`
+	Started *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=started,proto3" json:"started,omitempty"`
+	// The resident memory of its processes. It is measured on Linux alone.
+	MemoryBytes uint64 `protobuf:"varint,17,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// The processor time that the running generation has used, likewise.
+	Cpu           *durationpb.Duration `protobuf:"bytes,18,opt,name=cpu,proto3" json:"cpu,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -350,6 +354,20 @@ func (x *ChildStatus) GetStarted() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ChildStatus) GetMemoryBytes() uint64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *ChildStatus) GetCpu() *durationpb.Duration {
+	if x != nil {
+		return x.Cpu
+	}
+	return nil
+}
+
 // Event is something that happened in the tree.
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -365,6 +383,8 @@ type Event struct {
 	//	*Event_CallRefused
 	//	*Event_SessionOpened
 	//	*Event_SessionClosed
+	//	*Event_Diagnosed
+	//	*Event_Retried
 	Kind          isEvent_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -468,6 +488,24 @@ func (x *Event) GetSessionClosed() *SessionClosed {
 	return nil
 }
 
+func (x *Event) GetDiagnosed() *Diagnosed {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Diagnosed); ok {
+			return x.Diagnosed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetRetried() *Retried {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Retried); ok {
+			return x.Retried
+		}
+	}
+	return nil
+}
+
 type isEvent_Kind interface {
 	isEvent_Kind()
 }
@@ -502,6 +540,16 @@ type Event_SessionClosed struct {
 	SessionClosed *SessionClosed `protobuf:"bytes,7,opt,name=session_closed,json=sessionClosed,proto3,oneof"`
 }
 
+type Event_Diagnosed struct {
+	// A language server gave its verdict on a file.
+	Diagnosed *Diagnosed `protobuf:"bytes,8,opt,name=diagnosed,proto3,oneof"`
+}
+
+type Event_Retried struct {
+	// A language server was asked again, since its answer was in doubt.
+	Retried *Retried `protobuf:"bytes,9,opt,name=retried,proto3,oneof"`
+}
+
 func (*Event_StateChanged) isEvent_Kind() {}
 
 func (*Event_Restarted) isEvent_Kind() {}
@@ -513,6 +561,10 @@ func (*Event_CallRefused) isEvent_Kind() {}
 func (*Event_SessionOpened) isEvent_Kind() {}
 
 func (*Event_SessionClosed) isEvent_Kind() {}
+
+func (*Event_Diagnosed) isEvent_Kind() {}
+
+func (*Event_Retried) isEvent_Kind() {}
 
 // ChildRef names the child that an event is about, with the fields of ChildStatus.
 type ChildRef struct {
@@ -990,11 +1042,112 @@ func (x *SessionClosed) GetSessionId() string {
 	return ""
 }
 
+// Diagnosed is one server's verdict on one file.
+type Diagnosed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The server's id.
+	Server string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	// As in FileDiagnostics.
+	Status        string `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Diagnosed) Reset() {
+	*x = Diagnosed{}
+	mi := &file_toolkeeper_v1_supervisor_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Diagnosed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Diagnosed) ProtoMessage() {}
+
+func (x *Diagnosed) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_supervisor_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Diagnosed.ProtoReflect.Descriptor instead.
+func (*Diagnosed) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_supervisor_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Diagnosed) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
+func (x *Diagnosed) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+// Retried is a repeated question, such as after an empty answer from a cold server.
+type Retried struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The server's id.
+	Server        string `protobuf:"bytes,1,opt,name=server,proto3" json:"server,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retried) Reset() {
+	*x = Retried{}
+	mi := &file_toolkeeper_v1_supervisor_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retried) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retried) ProtoMessage() {}
+
+func (x *Retried) ProtoReflect() protoreflect.Message {
+	mi := &file_toolkeeper_v1_supervisor_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retried.ProtoReflect.Descriptor instead.
+func (*Retried) Descriptor() ([]byte, []int) {
+	return file_toolkeeper_v1_supervisor_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Retried) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
 var File_toolkeeper_v1_supervisor_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_supervisor_proto_rawDesc = "" +
 	"\n" +
-	"\x1etoolkeeper/v1/supervisor.proto\x12\rtoolkeeper.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18toolkeeper/v1/call.proto\"\xb0\x04\n" +
+	"\x1etoolkeeper/v1/supervisor.proto\x12\rtoolkeeper.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18toolkeeper/v1/call.proto\"\x80\x05\n" +
 	"\vChildStatus\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -1015,7 +1168,9 @@ const file_toolkeeper_v1_supervisor_proto_rawDesc = "" +
 	"\vstderr_tail\x18\x0e \x01(\tR\n" +
 	"stderrTail\x12=\n" +
 	"\fnext_attempt\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\vnextAttempt\x124\n" +
-	"\astarted\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\"\xd1\x03\n" +
+	"\astarted\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12!\n" +
+	"\fmemory_bytes\x18\x11 \x01(\x04R\vmemoryBytes\x12+\n" +
+	"\x03cpu\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\x03cpu\"\xbf\x04\n" +
 	"\x05Event\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12G\n" +
 	"\rstate_changed\x18\x02 \x01(\v2 .toolkeeper.v1.ChildStateChangedH\x00R\fstateChanged\x12=\n" +
@@ -1024,7 +1179,9 @@ const file_toolkeeper_v1_supervisor_proto_rawDesc = "" +
 	"call_ended\x18\x04 \x01(\v2\x18.toolkeeper.v1.CallEndedH\x00R\tcallEnded\x12?\n" +
 	"\fcall_refused\x18\x05 \x01(\v2\x1a.toolkeeper.v1.CallRefusedH\x00R\vcallRefused\x12E\n" +
 	"\x0esession_opened\x18\x06 \x01(\v2\x1c.toolkeeper.v1.SessionOpenedH\x00R\rsessionOpened\x12E\n" +
-	"\x0esession_closed\x18\a \x01(\v2\x1c.toolkeeper.v1.SessionClosedH\x00R\rsessionClosedB\x06\n" +
+	"\x0esession_closed\x18\a \x01(\v2\x1c.toolkeeper.v1.SessionClosedH\x00R\rsessionClosed\x128\n" +
+	"\tdiagnosed\x18\b \x01(\v2\x18.toolkeeper.v1.DiagnosedH\x00R\tdiagnosed\x122\n" +
+	"\aretried\x18\t \x01(\v2\x16.toolkeeper.v1.RetriedH\x00R\aretriedB\x06\n" +
 	"\x04kind\"v\n" +
 	"\bChildRef\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
@@ -1062,7 +1219,12 @@ const file_toolkeeper_v1_supervisor_proto_rawDesc = "" +
 	"\x06caller\x18\x01 \x01(\v2\x15.toolkeeper.v1.CallerR\x06caller\".\n" +
 	"\rSessionClosed\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\x01 \x01(\tR\tsessionId*\xd4\x01\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\";\n" +
+	"\tDiagnosed\x12\x16\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\"!\n" +
+	"\aRetried\x12\x16\n" +
+	"\x06server\x18\x01 \x01(\tR\x06server*\xd4\x01\n" +
 	"\n" +
 	"ChildState\x12\x1b\n" +
 	"\x17CHILD_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
@@ -1096,7 +1258,7 @@ func file_toolkeeper_v1_supervisor_proto_rawDescGZIP() []byte {
 }
 
 var file_toolkeeper_v1_supervisor_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_toolkeeper_v1_supervisor_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_toolkeeper_v1_supervisor_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_toolkeeper_v1_supervisor_proto_goTypes = []any{
 	(ChildState)(0),               // 0: toolkeeper.v1.ChildState
 	(RestartReason)(0),            // 1: toolkeeper.v1.RestartReason
@@ -1109,38 +1271,43 @@ var file_toolkeeper_v1_supervisor_proto_goTypes = []any{
 	(*CallRefused)(nil),           // 8: toolkeeper.v1.CallRefused
 	(*SessionOpened)(nil),         // 9: toolkeeper.v1.SessionOpened
 	(*SessionClosed)(nil),         // 10: toolkeeper.v1.SessionClosed
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*Progress)(nil),              // 12: toolkeeper.v1.Progress
-	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
-	(*Caller)(nil),                // 14: toolkeeper.v1.Caller
+	(*Diagnosed)(nil),             // 11: toolkeeper.v1.Diagnosed
+	(*Retried)(nil),               // 12: toolkeeper.v1.Retried
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Progress)(nil),              // 14: toolkeeper.v1.Progress
+	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
+	(*Caller)(nil),                // 16: toolkeeper.v1.Caller
 }
 var file_toolkeeper_v1_supervisor_proto_depIdxs = []int32{
 	0,  // 0: toolkeeper.v1.ChildStatus.state:type_name -> toolkeeper.v1.ChildState
-	11, // 1: toolkeeper.v1.ChildStatus.since:type_name -> google.protobuf.Timestamp
-	12, // 2: toolkeeper.v1.ChildStatus.progress:type_name -> toolkeeper.v1.Progress
-	11, // 3: toolkeeper.v1.ChildStatus.next_attempt:type_name -> google.protobuf.Timestamp
-	11, // 4: toolkeeper.v1.ChildStatus.started:type_name -> google.protobuf.Timestamp
-	11, // 5: toolkeeper.v1.Event.time:type_name -> google.protobuf.Timestamp
-	5,  // 6: toolkeeper.v1.Event.state_changed:type_name -> toolkeeper.v1.ChildStateChanged
-	6,  // 7: toolkeeper.v1.Event.restarted:type_name -> toolkeeper.v1.ChildRestarted
-	7,  // 8: toolkeeper.v1.Event.call_ended:type_name -> toolkeeper.v1.CallEnded
-	8,  // 9: toolkeeper.v1.Event.call_refused:type_name -> toolkeeper.v1.CallRefused
-	9,  // 10: toolkeeper.v1.Event.session_opened:type_name -> toolkeeper.v1.SessionOpened
-	10, // 11: toolkeeper.v1.Event.session_closed:type_name -> toolkeeper.v1.SessionClosed
-	4,  // 12: toolkeeper.v1.ChildStateChanged.child:type_name -> toolkeeper.v1.ChildRef
-	0,  // 13: toolkeeper.v1.ChildStateChanged.previous:type_name -> toolkeeper.v1.ChildState
-	0,  // 14: toolkeeper.v1.ChildStateChanged.state:type_name -> toolkeeper.v1.ChildState
-	13, // 15: toolkeeper.v1.ChildStateChanged.time_to_ready:type_name -> google.protobuf.Duration
-	4,  // 16: toolkeeper.v1.ChildRestarted.child:type_name -> toolkeeper.v1.ChildRef
-	1,  // 17: toolkeeper.v1.ChildRestarted.reason:type_name -> toolkeeper.v1.RestartReason
-	13, // 18: toolkeeper.v1.CallEnded.duration:type_name -> google.protobuf.Duration
-	4,  // 19: toolkeeper.v1.CallRefused.child:type_name -> toolkeeper.v1.ChildRef
-	14, // 20: toolkeeper.v1.SessionOpened.caller:type_name -> toolkeeper.v1.Caller
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	13, // 1: toolkeeper.v1.ChildStatus.since:type_name -> google.protobuf.Timestamp
+	14, // 2: toolkeeper.v1.ChildStatus.progress:type_name -> toolkeeper.v1.Progress
+	13, // 3: toolkeeper.v1.ChildStatus.next_attempt:type_name -> google.protobuf.Timestamp
+	13, // 4: toolkeeper.v1.ChildStatus.started:type_name -> google.protobuf.Timestamp
+	15, // 5: toolkeeper.v1.ChildStatus.cpu:type_name -> google.protobuf.Duration
+	13, // 6: toolkeeper.v1.Event.time:type_name -> google.protobuf.Timestamp
+	5,  // 7: toolkeeper.v1.Event.state_changed:type_name -> toolkeeper.v1.ChildStateChanged
+	6,  // 8: toolkeeper.v1.Event.restarted:type_name -> toolkeeper.v1.ChildRestarted
+	7,  // 9: toolkeeper.v1.Event.call_ended:type_name -> toolkeeper.v1.CallEnded
+	8,  // 10: toolkeeper.v1.Event.call_refused:type_name -> toolkeeper.v1.CallRefused
+	9,  // 11: toolkeeper.v1.Event.session_opened:type_name -> toolkeeper.v1.SessionOpened
+	10, // 12: toolkeeper.v1.Event.session_closed:type_name -> toolkeeper.v1.SessionClosed
+	11, // 13: toolkeeper.v1.Event.diagnosed:type_name -> toolkeeper.v1.Diagnosed
+	12, // 14: toolkeeper.v1.Event.retried:type_name -> toolkeeper.v1.Retried
+	4,  // 15: toolkeeper.v1.ChildStateChanged.child:type_name -> toolkeeper.v1.ChildRef
+	0,  // 16: toolkeeper.v1.ChildStateChanged.previous:type_name -> toolkeeper.v1.ChildState
+	0,  // 17: toolkeeper.v1.ChildStateChanged.state:type_name -> toolkeeper.v1.ChildState
+	15, // 18: toolkeeper.v1.ChildStateChanged.time_to_ready:type_name -> google.protobuf.Duration
+	4,  // 19: toolkeeper.v1.ChildRestarted.child:type_name -> toolkeeper.v1.ChildRef
+	1,  // 20: toolkeeper.v1.ChildRestarted.reason:type_name -> toolkeeper.v1.RestartReason
+	15, // 21: toolkeeper.v1.CallEnded.duration:type_name -> google.protobuf.Duration
+	4,  // 22: toolkeeper.v1.CallRefused.child:type_name -> toolkeeper.v1.ChildRef
+	16, // 23: toolkeeper.v1.SessionOpened.caller:type_name -> toolkeeper.v1.Caller
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_supervisor_proto_init() }
@@ -1156,6 +1323,8 @@ func file_toolkeeper_v1_supervisor_proto_init() {
 		(*Event_CallRefused)(nil),
 		(*Event_SessionOpened)(nil),
 		(*Event_SessionClosed)(nil),
+		(*Event_Diagnosed)(nil),
+		(*Event_Retried)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1163,7 +1332,7 @@ func file_toolkeeper_v1_supervisor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolkeeper_v1_supervisor_proto_rawDesc), len(file_toolkeeper_v1_supervisor_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"context"
+
 	"github.com/rs/zerolog"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -59,4 +61,17 @@ func withChild(line *zerolog.Event, child *messages.ChildRef) *zerolog.Event {
 	}
 	return line.Str("kind", child.GetKind()).Str("name", child.GetName()).Str("key", child.GetKey()).
 		Uint32("generation", child.GetGeneration())
+}
+
+type toolKey struct{}
+
+// WithTool notes the name under which a call's events are emitted, for a handler that passes the call on.
+func WithTool(ctx context.Context, tool string) context.Context {
+	return context.WithValue(ctx, toolKey{}, tool)
+}
+
+// ToolOf returns that name, or "".
+func ToolOf(ctx context.Context) string {
+	tool, _ := ctx.Value(toolKey{}).(string)
+	return tool
 }

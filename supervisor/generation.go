@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/rs/zerolog"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/crew"
@@ -126,6 +127,8 @@ func (g *generation) handle(ctx actor.Context, c *call) {
 	}
 	c.reached = true
 	callCtx, cancel := context.WithCancel(c.ctx)
+	// The caller's logger names the session and the call.
+	zerolog.Ctx(callCtx).Debug().Str("kind", g.spec.Kind).Str("name", g.spec.Name).Str("key", g.spec.Key).Msg("call sent to child")
 	g.calls[c] = cancel
 	g.launch(ctx, func() any {
 		report := handled{from: g.link.tag, call: c}

@@ -45,17 +45,24 @@ func (s *settings) timeout(message proto.Message) time.Duration {
 	return 2 * limit
 }
 
+const forever = 100 * 365 * 24 * time.Hour
+
 func (r request) spec(target lsproute.Target) *supervisor.Spec {
 	memory := &memory{}
+	var linger time.Duration
+	if r.keepWarm.Load() {
+		linger = cmp.Or(milliseconds(r.limits.IdleTimeoutMs), forever)
+	}
 	return &supervisor.Spec{
 		Kind: Kind,
 		Name: target.ID,
 		// Sessions share a process only where it would be started and watched alike.
 		Key:    fmt.Sprintf("%s %q trusted=%t %s %s", target.ID, target.Root, target.Trusted, placeKey(target.Workspace, r.confinement), r.editions[target.Server]),
 		Detail: target.Root,
-		New:    func() supervisor.Child { return newServer(target, r.env, r.limits, r.patience, memory) },
+		New:    func() supervisor.Child { return r.newServer(target, memory) },
 		Policy: supervisor.Policy{
 			IdleAfter:   milliseconds(r.limits.IdleTimeoutMs),
+			Linger:      linger,
 			StopTimeout: milliseconds(target.ShutdownTimeoutMs + target.KillGraceMs),
 		},
 	}

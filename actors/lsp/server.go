@@ -50,6 +50,7 @@ type server struct {
 	// patience follows timeoutMs, which may change while the server runs.
 	patience func() time.Duration
 	memory   *memory
+	emit     func(*messages.Event)
 
 	// Run sets these before it takes calls.
 	profile  *profile.Profile
@@ -73,8 +74,11 @@ type server struct {
 
 const wholeGate = 1 << 20
 
-func newServer(target lsproute.Target, e env.Environment, limits *config.LSP, patience func() time.Duration, memory *memory) *server {
-	return &server{target: target, env: e, limits: limits, patience: patience, memory: memory, warm: make(chan struct{}), gate: semaphore.NewWeighted(wholeGate)}
+func (r request) newServer(target lsproute.Target, memory *memory) *server {
+	return &server{
+		target: target, env: r.env, limits: r.limits, patience: r.patience, memory: memory, emit: r.supervisor.Emit,
+		warm: make(chan struct{}), gate: semaphore.NewWeighted(wholeGate),
+	}
 }
 
 // Run implements supervisor.Child.
@@ -132,6 +136,9 @@ func (s *server) start(ctx context.Context, link *supervisor.Link, command lspro
 		Client: s.client, Name: s.target.ID, Env: s.env, Mirror: s.mirror, Launch: launch,
 		Root: s.target.Root, Workspace: s.target.Workspace, Surroundings: s.target.Surroundings,
 		Extensions: s.target.Extensions(), Warmup: milliseconds(s.target.WarmupMs),
+		Retried: func() {
+			s.emit(&messages.Event{Kind: &messages.Event_Retried{Retried: &messages.Retried{Server: s.target.ID}}})
+		},
 	})
 	s.shaken.Store(true)
 	if err := s.mirror.Begin(ctx, s.profile.Rules, s.strategy.Changed); err != nil {

@@ -40,6 +40,9 @@ func (s *server) diagnose(ctx context.Context, path string) (*messages.FileDiagn
 	if busy, gaveUp := errors.AsType[stillBusy](context.Cause(ctx)); gaveUp && errors.Is(err, context.Canceled) {
 		verdict.Status, verdict.Reason, err = messages.StatusUnconfirmed, busy.Error(), nil
 	}
+	if err == nil {
+		s.emit(&messages.Event{Kind: &messages.Event_Diagnosed{Diagnosed: &messages.Diagnosed{Server: s.target.ID, Status: verdict.GetStatus()}}})
+	}
 	return verdict, err
 }
 

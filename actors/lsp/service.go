@@ -34,7 +34,11 @@ type Service struct {
 	env        env.Environment
 	current    atomic.Pointer[settings]
 	histories  history.Store
+	keepWarm   atomic.Bool
 }
+
+// KeepWarm keeps a server until it is idle, even with no session: the next may be a moment away.
+func (s *Service) KeepWarm() { s.keepWarm.Store(true) }
 
 // NewService starts no server: each starts with the first call that needs it.
 func NewService(sup *supervisor.Supervisor, e env.Environment, table *lsproute.Table, limits *config.LSP) *Service {

@@ -28,6 +28,7 @@ type cell struct {
 	*agentLink
 	// sandbox is nil if it has none.
 	sandbox *sandbox.Process
+	program env.Process
 	info    *messages.ScopeInfo
 
 	mu sync.Mutex
@@ -55,7 +56,7 @@ func startCell(ctx context.Context, policy sandbox.Policy) (*cell, error) {
 	} else if process, err = proc.Start(spec); err != nil {
 		return nil, messages.ScopeUnreachable.Errorf("cannot start our agent: %v", err)
 	}
-	c.agentLink = connect(process, c.explain)
+	c.program, c.agentLink = process, connect(process, c.explain)
 	if err := c.conn.Call(ctx, setup, c.info); err != nil {
 		c.close()
 		return nil, messages.ScopeUnreachable.Errorf("our agent did not start (%v): %s", err, process.StderrTail())
@@ -145,7 +146,7 @@ func (r *resident) Run(ctx context.Context, link *supervisor.Link) (err error) {
 		return supervisor.Permanent(err)
 	}
 	defer r.place.epoch.Add(1)
-	link.Attach(r.process.PID(), r.process.StderrTail)
+	link.Attach(r.program.PID(), r.program.StderrTail)
 	link.Ready()
 	if r.info.GetUnit() != "" {
 		r.service.swept.Do(func() { _ = sandbox.Sweep(ctx) }) // the doctor reports what is left

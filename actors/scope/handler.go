@@ -44,7 +44,7 @@ func (s *Service) Handler(caller *messages.Caller) *Handler {
 // Narrow ends what the session has running in a mode that is wider than the caller's.
 func (h *Handler) Narrow(ctx context.Context, caller *messages.Caller) (err error) {
 	h.mu.Lock()
-	mode, site := caller.GetMode().Effective(), h.stays[addressOf(caller)]
+	mode, site := caller.GetMode().Effective(), h.stays[h.service.addressOf(caller)]
 	narrowed := mode < h.mode
 	h.mode = mode
 	for at, s := range h.stays {
@@ -54,7 +54,7 @@ func (h *Handler) Narrow(ctx context.Context, caller *messages.Caller) (err erro
 		}
 	}
 	h.mu.Unlock()
-	if narrowed && IsRemote(caller) && site != nil && site.site.Load() != nil {
+	if narrowed && h.service.Forwards(caller) && site != nil && site.site.Load() != nil {
 		_, err = h.call(context.WithoutCancel(ctx), site, caller, &messages.Done{})
 	}
 	return err
@@ -94,10 +94,10 @@ func (h *Handler) stay(at address) *stay {
 
 // Handle answers a request that Takes knows or, for a remote scope, any that its site does.
 func (h *Handler) Handle(ctx context.Context, caller *messages.Caller, request proto.Message) (proto.Message, error) {
-	if caller.GetScope() == "" {
+	if caller.GetScope() == "" && Takes(request) {
 		return nil, messages.InvalidArgument.Errorf("this session has no scope for commands and files; start it with --scope local")
 	}
-	here := h.stay(addressOf(caller))
+	here := h.stay(h.service.addressOf(caller))
 	switch m := request.(type) {
 	case *messages.ShellRunRequest:
 		return h.run(ctx, here, caller, m)
@@ -199,9 +199,9 @@ func (p *place) want() (done func()) {
 }
 
 func (h *Handler) envelop(ctx context.Context, caller *messages.Caller, request proto.Message) (proto.Message, error) {
-	if IsRemote(caller) {
+	if h.service.Forwards(caller) {
 		packed, err := anypb.New(request)
-		return &messages.SiteCall{Caller: caller, Request: packed, Guarded: edit.GuardOf(ctx) != nil}, err
+		return &messages.SiteCall{Caller: caller, Request: packed, Guarded: edit.GuardOf(ctx) != nil, Tool: supervisor.ToolOf(ctx)}, err
 	}
 	switch m := request.(type) {
 	case *messages.ShellRunRequest:

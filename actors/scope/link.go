@@ -5,26 +5,50 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/callback"
-	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/wire"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 	"github.com/toolkeeper-dev/toolkeeper/supervisor"
 )
 
+// peer is the far end of a link: a process of ours, or a socket.
+type peer interface {
+	Stdin() io.WriteCloser
+	Stdout() io.Reader
+	Done() <-chan struct{}
+	Err() error
+	Close()
+}
+
+// socketPeer has no process to wait for.
+type socketPeer struct{ conn net.Conn }
+
+func (s socketPeer) Stdin() io.WriteCloser { return s.conn }
+func (s socketPeer) Stdout() io.Reader     { return s.conn }
+func (s socketPeer) Close()                { s.conn.Close() }
+func (socketPeer) Err() error              { return errors.New("the connection ended") }
+
+func (socketPeer) Done() <-chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}
+
 // agentLink is the wire to one process of our agent.
 type agentLink struct {
-	process env.Process
+	process peer
 	conn    *wire.Conn
 	// ended is closed when the wire has, and err then says why if it broke.
 	ended chan struct{}
 	err   error
 }
 
-func connect(process env.Process, handler wire.Handler) *agentLink {
+func connect(process peer, handler wire.Handler) *agentLink {
 	a := &agentLink{process: process, conn: wire.New(closer{process}, process.Stdin()), ended: make(chan struct{})}
 	go func() {
 		defer close(a.ended)
@@ -34,7 +58,7 @@ func connect(process env.Process, handler wire.Handler) *agentLink {
 }
 
 // closer ends the agent's input with the wire, which frees a write that it is not reading.
-type closer struct{ env.Process }
+type closer struct{ peer }
 
 func (c closer) Read(p []byte) (int, error) { return c.Stdout().Read(p) }
 func (c closer) Close() error               { return c.Stdin().Close() }

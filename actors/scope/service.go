@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net"
 	"reflect"
 	"slices"
 	"sync"
@@ -29,6 +30,8 @@ const (
 	Kind = "scope"
 	// Local is the scope on this machine.
 	Local = "local"
+	// shared names the child that leads to the shared tree.
+	shared = "shared"
 )
 
 // IsRemote reports whether a caller's scope is on another machine.
@@ -39,12 +42,16 @@ func IsRemote(caller *messages.Caller) bool {
 // Targets returns the way to a remote scope's machine.
 type Targets func(c *config.Scope, scope string) (launch.Target, error)
 
+// Dialer connects to the shared tree, starting it if need be.
+type Dialer func(ctx context.Context) (net.Conn, error)
+
 // Service holds the scopes that sessions share. It is safe for concurrent use.
 type Service struct {
 	supervisor *supervisor.Supervisor
 	config     atomic.Pointer[config.Config]
 	cacheDir   string
 	targets    Targets
+	dial       Dialer
 	swept      sync.Once
 
 	mu     sync.Mutex
@@ -57,7 +64,13 @@ type address struct {
 	mode             messages.Mode
 }
 
-func addressOf(caller *messages.Caller) address {
+// Forwards reports whether a caller's requests are answered by another tree.
+func (s *Service) Forwards(caller *messages.Caller) bool { return s.dial != nil || IsRemote(caller) }
+
+func (s *Service) addressOf(caller *messages.Caller) address {
+	if s.dial != nil {
+		return address{scope: shared}
+	}
 	if IsRemote(caller) {
 		return address{scope: caller.GetScope(), workspace: caller.GetWorkspace()}
 	}
@@ -82,9 +95,10 @@ type place struct {
 	gone    bool
 }
 
-// NewService starts no scope: each starts with the first call that needs it.
-func NewService(sup *supervisor.Supervisor, c *config.Config, cacheDir string, targets Targets) *Service {
-	s := &Service{supervisor: sup, cacheDir: cacheDir, targets: targets, places: map[address]*place{}}
+// NewService starts no scope: each starts with the first call that needs it. With
+// a Dialer, every session is forwarded to the shared tree, as to a site.
+func NewService(sup *supervisor.Supervisor, c *config.Config, cacheDir string, targets Targets, dial Dialer) *Service {
+	s := &Service{supervisor: sup, cacheDir: cacheDir, targets: targets, dial: dial, places: map[address]*place{}}
 	s.config.Store(c)
 	return s
 }

@@ -37,6 +37,31 @@ func (s *site) Run(ctx context.Context, link *supervisor.Link) error {
 	if err := s.awaitDemand(ctx, link); err != nil {
 		return err
 	}
+	reach := s.launch
+	if s.service.dial != nil {
+		reach = s.dialShared
+	}
+	if err := reach(ctx, link); err != nil {
+		return err
+	}
+	s.place.site.Store(s)
+	defer s.place.epoch.Add(1)
+	defer s.place.site.Store(nil)
+	link.Ready()
+	return s.attend(ctx, link)
+}
+
+func (s *site) dialShared(ctx context.Context, _ *supervisor.Link) error {
+	conn, err := s.service.dial(ctx)
+	if err == nil {
+		s.agentLink = connect(socketPeer{conn}, refuse)
+	} else if messages.CodeOf(err) != "" {
+		return supervisor.Permanent(err)
+	}
+	return err
+}
+
+func (s *site) launch(ctx context.Context, link *supervisor.Link) error {
 	settings := &s.service.config.Load().Scope
 	target, err := s.service.targets(settings, s.place.scope)
 	if err != nil {
@@ -49,21 +74,32 @@ func (s *site) Run(ctx context.Context, link *supervisor.Link) error {
 	}
 	link.Attach(connection.PID(), connection.StderrTail)
 	link.Alive()
-	s.agentLink = connect(connection, refuse)
-	if err := s.configure(ctx); err != nil {
-		if errors.Is(err, supervisor.ErrLost) {
-			err = connection.Failure(ctx)
-		}
-		if s.close(); s.err != nil && !errors.Is(s.err, syscall.EPIPE) { // such as another version of the wire
-			err = messages.ScopeUnreachable.Errorf("%v; see scope.agentBinaries\n%s", s.err, connection.StderrTail())
-		}
-		return supervisor.Permanent(err)
+	s.agentLink = connect(connection, s.hear)
+	if err = s.configure(ctx); err == nil {
+		return nil
 	}
-	s.place.site.Store(s)
-	defer s.place.epoch.Add(1)
-	defer s.place.site.Store(nil)
-	link.Ready()
-	return s.attend(ctx, link)
+	if errors.Is(err, supervisor.ErrLost) {
+		err = connection.Failure(ctx)
+	}
+	if s.close(); s.err != nil && !errors.Is(s.err, syscall.EPIPE) { // such as another version of the wire
+		err = messages.ScopeUnreachable.Errorf("%v; see scope.agentBinaries\n%s", s.err, connection.StderrTail())
+	}
+	return supervisor.Permanent(err)
+}
+
+// hear takes the events of the site's children as those of our own tree.
+func (s *site) hear(ctx context.Context, request proto.Message) (proto.Message, error) {
+	event, isEvent := request.(*messages.Event)
+	if !isEvent {
+		return refuse(ctx, request)
+	}
+	for _, child := range []*messages.ChildRef{event.GetStateChanged().GetChild(), event.GetRestarted().GetChild()} {
+		if child != nil {
+			child.Key, child.Pid = s.place.spec.Key+keyJoint+child.GetKey(), 0
+		}
+	}
+	s.service.supervisor.Emit(event)
+	return &messages.Done{}, nil
 }
 
 // awaitDemand keeps a lost connection down until a call needs it. To dial at once
@@ -88,7 +124,7 @@ func (s *site) configure(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.service.config.Load()
-	if s.sent == now {
+	if s.sent == now || s.service.dial != nil { // the shared tree reads the same file
 		return nil
 	}
 	// The IDE and the Apps are this machine's, and their settings hold secrets.
@@ -143,7 +179,7 @@ const (
 func (s *Service) RemoteChildren(ctx context.Context) (all []*messages.ChildStatus) {
 	for _, p := range s.allPlaces() {
 		connected := p.site.Load()
-		if connected == nil {
+		if connected == nil || p.scope == shared { // the shared tree speaks for itself
 			continue
 		}
 		limited, cancel := context.WithTimeout(ctx, statusTimeout)

@@ -128,7 +128,7 @@ func (a *sessionActor) run(ctx actor.Context, c *call) {
 		logger := a.sup.Logger().With().Str("session", caller.GetSessionId()).Uint64("call", c.id).Str("tool", c.tool).Logger()
 		var got outcome
 		panicked := supervisor.Protect(&logger, func() error {
-			got.result, got.err = a.handler.Handle(logger.WithContext(callCtx), caller, c.request)
+			got.result, got.err = a.handler.Handle(supervisor.WithTool(logger.WithContext(callCtx), c.tool), caller, c.request)
 			return nil
 		})
 		if panicked != nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/launch"
 	"github.com/toolkeeper-dev/toolkeeper/internal/version"
 )
 
@@ -44,6 +45,7 @@ type app struct {
 
 // Main runs the command in os.Args, and exits.
 func Main() {
+	launch.SelfIsAgent.Store(true)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		stop() // a second signal ends the process at once
@@ -76,7 +78,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(a.mcpCommand(), a.checkCommand(), a.callCommand(), a.installCommand(), a.versionCommand())
-	root.AddCommand(a.execCommand(), a.shellCommand(), a.pluginCommand(), a.agentCommand())
+	root.AddCommand(a.execCommand(), a.shellCommand(), a.statusCommand(), a.logsCommand(), a.restartCommand(), a.pluginCommand(), a.agentCommand())
 	root.AddCommand(slices.Concat(a.serveCommands(), a.doctorCommands())...)
 	root.SetFlagErrorFunc(usageError)
 	root.SetOut(a.stdout)

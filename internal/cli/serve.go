@@ -3,32 +3,68 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
 
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/toolkeeper-dev/toolkeeper"
+	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/logfile"
+	"github.com/toolkeeper-dev/toolkeeper/internal/shared"
 )
+
+const maxLogBytes = 1 << 20
 
 func (a *app) serveCommands() []*cobra.Command {
 	var flags sessionFlags
-	var address string
+	var serve toolkeeper.ServeOptions
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve a page on which the configured MCP Apps can be opened.",
-		Long:  "Prints the page's address, which holds a token, and serves until it is interrupted.",
-		Args:  withUsage(cobra.NoArgs),
-		RunE:  func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), flags, address) },
+		Short: "Run the tree that agents share, with a status page and metrics.",
+		Long: "Runs the tree that --shared attaches to, until it is interrupted.\n" +
+			"With --http it prints the address of its status page, which holds the token for /mcp.",
+		Args: withUsage(cobra.NoArgs),
+		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), flags, serve) },
 	}
-	command.Flags().StringVar(&address, "http", "127.0.0.1:0", "listen on `ADDRESS`, which must be on loopback; port 0 is any that is free")
+	command.Flags().StringVar(&serve.HTTP, "http", "", "serve the status page, /mcp and /metrics on `ADDRESS`, which must be on loopback; port 0 is any that is free")
+	command.Flags().BoolVar(&serve.OnDemand, "on-demand", false, "how --shared starts it")
 	flags.addTo(command)
+	for _, name := range []string{"on-demand", "shared"} {
+		_ = command.Flags().MarkHidden(name) // it fails only for a flag that is not there
+	}
 	return []*cobra.Command{command}
 }
 
-func (a *app) serve(ctx context.Context, flags sessionFlags, address string) error {
-	session, shutdown, err := a.start(flags, true)
+func (a *app) serve(ctx context.Context, flags sessionFlags, serve toolkeeper.ServeOptions) error {
+	options, session, err := a.options(flags, false)
+	if err != nil {
+		return err
+	}
+	options.Role, options.Shared, serve.Session = "", "", session
+	serve.Ready = func(url string) {
+		if url != "" {
+			fmt.Fprintln(a.stdout, url)
+		}
+	}
+	if serve.OnDemand {
+		cacheDir, err := env.CacheDir("")
+		if err != nil {
+			return err
+		}
+		// Its client reads our streams only until we are ready.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		log := &logfile.File{Path: filepath.Join(cacheDir, "logs", "shared.log"), MaxBytes: maxLogBytes}
+		options.Logger = zerolog.New(log).Level(zerolog.InfoLevel).With().Timestamp().Logger()
+		serve.Ready = func(string) { fmt.Fprintln(a.stdout, shared.Ready) }
+	}
+	keeper, shutdown, err := openKeeper(options)
 	if err != nil {
 		return err
 	}
 	defer shutdown()
-	return session.(*toolkeeper.Session).ServeApps(ctx, address, func(url string) { fmt.Fprintln(a.stdout, url) })
+	return keeper.Serve(ctx, serve)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ import (
 // sessionFlags are shared by the commands that run tools.
 type sessionFlags struct {
 	Workspace, Config, Scope, Mode, LogLevel string
-	Trust                                    bool
+	Trust, Shared                            bool
 }
 
 func (f *sessionFlags) addTo(command *cobra.Command) {
@@ -30,6 +31,7 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&f.Config, "config", "", "read `FILE` (default: $TOOLKEEPER_CONFIG, else toolkeeper/config.yaml in the user's config folder)")
 	flags.StringVar(&f.Scope, "scope", "", "run commands, files and servers in `SCOPE`: local, wsl[:DISTRO], ssh:HOST, or a name in scope.launchers")
 	flags.BoolVar(&f.Trust, "trust", false, "let the workspace's own code run even where servers are not confined")
+	flags.BoolVar(&f.Shared, "shared", false, "use the language servers and scopes of the shared tree, starting it if need be")
 	addChoice(command, &f.Mode, "mode", "what tools may write", "read-only", "workspace-write", "danger-full-access")
 	addChoice(command, &f.LogLevel, "log-level", "what to log on stderr (default: warn for mcp, else error)", "trace", "debug", "info", "warn", "error", "disabled")
 }
@@ -50,17 +52,21 @@ type session interface {
 // opener starts a tree with one session. Shutdown stops both.
 type opener func(toolkeeper.Options, toolkeeper.SessionOptions) (_ session, shutdown func(), _ error)
 
-func openSession(options toolkeeper.Options, sessionOptions toolkeeper.SessionOptions) (session, func(), error) {
+func openKeeper(options toolkeeper.Options) (_ *toolkeeper.Keeper, shutdown func(), _ error) {
 	keeper, err := toolkeeper.New(options)
-	if err != nil {
-		return nil, nil, err
-	}
-	shutdown := func() {
+	return keeper, func() {
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 		defer cancel()
 		if err := keeper.Close(ctx); err != nil {
 			options.Logger.Warn().Err(err).Msg("shutdown was cut short")
 		}
+	}, err
+}
+
+func openSession(options toolkeeper.Options, sessionOptions toolkeeper.SessionOptions) (session, func(), error) {
+	keeper, shutdown, err := openKeeper(options)
+	if err != nil {
+		return nil, nil, err
 	}
 	s, err := keeper.Session(sessionOptions)
 	if err != nil {
@@ -95,8 +101,15 @@ func (a *app) options(flags sessionFlags, brief bool) (toolkeeper.Options, toolk
 	if a.stderr.terminal {
 		logs = zerolog.ConsoleWriter{Out: a.stderr, NoColor: true, TimeFormat: time.TimeOnly}
 	}
-	return toolkeeper.Options{ConfigFile: flags.Config, Logger: zerolog.New(logs).Level(level).With().Timestamp().Logger()},
-		toolkeeper.SessionOptions{Workspace: flags.workspace(), Scope: flags.Scope, Mode: modes[flags.Mode], Trust: flags.Trust, Brief: brief}, nil
+	options := toolkeeper.Options{ConfigFile: flags.Config, Logger: zerolog.New(logs).Level(level).With().Timestamp().Logger()}
+	if !brief {
+		options.Role = "mcp"
+	}
+	var err error
+	if flags.Shared {
+		options.Shared, err = os.Executable()
+	}
+	return options, toolkeeper.SessionOptions{Workspace: flags.workspace(), Scope: flags.Scope, Mode: modes[flags.Mode], Trust: flags.Trust, Brief: brief}, err
 }
 
 func (f sessionFlags) workspace() string { return cmp.Or(f.Workspace, ".") }

@@ -14,6 +14,8 @@ type Config struct {
 	Scope Scope
 	IDE   IDE
 	Apps  Apps
+	// MetricsAddress is where a lasting tree serves its metrics, if anywhere.
+	MetricsAddress string
 	// File is the absolute path that it was read from, if any.
 	File string `json:"-"`
 	// TrustedWorkspaces are absolute folders. Each trusts everything below it.

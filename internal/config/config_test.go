@@ -144,7 +144,7 @@ func TestMistakesNameFileLineAndKey(t *testing.T) {
 	const server = "lsp:\n  servers:\n    a:\n      "
 	for text, want := range map[string]string{
 		"lsp:\n  timeout_ms: 1":          "c.yaml:2: lsp.timeout_ms: unknown key; did you mean timeoutMs?",
-		"tools: {}":                      "c.yaml:1: tools: unknown key; the keys here are apps, ide, lsp, scope, trustedWorkspaces",
+		"tools: {}":                      "c.yaml:1: tools: unknown key; the keys here are apps, ide, lsp, metricsAddress, scope, trustedWorkspaces",
 		"lsp:\n  timeoutMs: 60s":         `c.yaml:2: lsp.timeoutMs: expected a whole number from 1 to 604800000, found the text "60s"`,
 		"lsp:\n  maxSymbols: -1":         "c.yaml:2: lsp.maxSymbols: expected a whole number from 1 to 1000000, found -1",
 		"lsp:\n  maxSymbols: 1.5":        "c.yaml:2: lsp.maxSymbols: expected a whole number from 1 to 1000000, found 1.5",
@@ -170,7 +170,7 @@ func TestMistakesNameFileLineAndKey(t *testing.T) {
 		server + "extensionToLanguage: {go: go}":        `c.yaml:4: lsp.servers.a.extensionToLanguage.go: an extension starts with a dot; write ".go"`,
 		server + "extensionToLanguage: {.c: c, .C: cc}": "c.yaml:4: lsp.servers.a.extensionToLanguage..C: case is ignored, and .c is already mapped to c; keep one",
 
-		"tools: 1\nlsp:\n  maxSymbol: 1": "c.yaml:1: tools: unknown key; the keys here are apps, ide, lsp, scope, trustedWorkspaces\n" +
+		"tools: 1\nlsp:\n  maxSymbol: 1": "c.yaml:1: tools: unknown key; the keys here are apps, ide, lsp, metricsAddress, scope, trustedWorkspaces\n" +
 			"c.yaml:3: lsp.maxSymbol: unknown key; did you mean maxSymbols?",
 	} {
 		if _, err := Parse("c.yaml", []byte(text)); fmt.Sprint(err) != want {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +19,7 @@ const (
 )
 
 func readConfig(v value, c *Config) {
-	known := trustKeys(c)
+	known := treeKeys(c)
 	known["lsp"] = func(v value) { v.fields(lspKeys(&c.LSP)) }
 	known["scope"] = func(v value) { readScope(v, &c.Scope) }
 	known["ide"] = func(v value) { readIDE(v, &c.IDE) }
@@ -26,8 +27,19 @@ func readConfig(v value, c *Config) {
 	v.fields(known)
 }
 
-func trustKeys(c *Config) keys {
-	return keys{"trustedWorkspaces": list(&c.TrustedWorkspaces, trustedFolder)}
+func treeKeys(c *Config) keys {
+	return keys{
+		"trustedWorkspaces": list(&c.TrustedWorkspaces, trustedFolder),
+		"metricsAddress":    func(v value) { c.MetricsAddress = loopbackAddress(v) },
+	}
+}
+
+func loopbackAddress(v value) string {
+	address, err := netip.ParseAddrPort(strings.Replace(v.text(), "localhost:", "127.0.0.1:", 1))
+	if v.isText() && (err != nil || !address.Addr().IsLoopback()) {
+		v.mismatch("an address on loopback, such as 127.0.0.1:9464")
+	}
+	return address.String()
 }
 
 func lspKeys(l *LSP) keys {

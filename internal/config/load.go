@@ -22,18 +22,27 @@ const maxFileBytes = 1 << 20
 // Load reads explicitPath, else $TOOLKEEPER_CONFIG, else toolkeeper/config.yaml
 // in the user's config folder. Only the last of these may be missing.
 func Load(explicitPath string) (*Config, error) {
-	if path := cmp.Or(explicitPath, os.Getenv("TOOLKEEPER_CONFIG")); path != "" {
-		return loadFile(path)
-	}
-	dir, err := os.UserConfigDir()
-	if err != nil {
+	path, optional := Locate(explicitPath)
+	if path == "" {
 		return Default(), nil // a user with no home has no file
 	}
-	config, err := loadFile(filepath.Join(dir, "toolkeeper", "config.yaml"))
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	config, err := loadFile(path)
+	if optional && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
 		return Default(), nil
 	}
 	return config, err
+}
+
+// Locate returns the file that Load would read, or "", and whether it may be missing.
+func Locate(explicitPath string) (path string, optional bool) {
+	if path := cmp.Or(explicitPath, os.Getenv("TOOLKEEPER_CONFIG")); path != "" {
+		return path, false
+	}
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return "", true
+	}
+	return filepath.Join(dir, "toolkeeper", "config.yaml"), true
 }
 
 func loadFile(path string) (*Config, error) {

@@ -25,7 +25,7 @@ func knownRows() rows {
 	known := rows{
 		LSPRow: func(v value, c *Config) {
 			known := lspKeys(&c.LSP)
-			maps.Copy(known, trustKeys(c))
+			maps.Copy(known, treeKeys(c))
 			v.fields(known)
 		},
 		IDERow:  func(v value, c *Config) { readIDE(v, &c.IDE) },

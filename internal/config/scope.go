@@ -132,7 +132,7 @@ func launchers(v value) map[string][]string {
 		var words []string
 		list(&words, value.word)(entry)
 		switch {
-		case slices.Contains([]string{"", "none", "local", "wsl"}, entry.key) || strings.Contains(entry.key, ":"):
+		case slices.Contains([]string{"", "none", "local", "wsl", "shared"}, entry.key) || strings.Contains(entry.key, ":"):
 			entry.fail("that name is taken or has a colon; choose another")
 		case len(words) == 0:
 			entry.fail("give a command, such as [docker, exec, -i, dev]")

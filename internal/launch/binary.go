@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
-	"strings"
+	"sync/atomic"
 
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
+
+// SelfIsAgent is set by a program that serves as the agent when that is its one argument.
+var SelfIsAgent atomic.Bool
 
 // platform is a Linux architecture under each of its names.
 type platform struct {
@@ -44,7 +46,7 @@ func openBinary(system, machine string, configured map[string]string) (*binary, 
 	if path == "" {
 		self, _ := os.Executable() // the open below reports it
 		path = filepath.Join(filepath.Dir(self), "..", p.folder, "toolkeeper")
-		if build, _ := debug.ReadBuildInfo(); runtime.GOOS == "linux" && runtime.GOARCH == p.goArch && build != nil && strings.HasSuffix(build.Path, "/cmd/toolkeeper") {
+		if runtime.GOOS == "linux" && runtime.GOARCH == p.goArch && SelfIsAgent.Load() {
 			path = "/proc/self/exe"
 		}
 	}

@@ -26,8 +26,8 @@ type Source struct {
 	Changed func() <-chan struct{}
 }
 
-// Serve answers one client until it disconnects or ctx ends. Neither is an error.
-func Serve(ctx context.Context, transport mcp.Transport, source Source, logger zerolog.Logger) error {
+// newServer returns a server of our own, whose calls end with ctx.
+func newServer(ctx context.Context, source Source, logger zerolog.Logger) (_ *mcp.Server, stop func()) {
 	h := handler{ctx, source}
 	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}}
 	server, stopIDE := newServerWithIDE(h,
@@ -37,9 +37,23 @@ func Serve(ctx context.Context, transport mcp.Transport, source Source, logger z
 			Capabilities: capabilities,
 			Logger:       slog.New(zerolog.NewSlogHandler(logger)),
 		})
-	defer stopIDE()
 	capabilities.Resources.ListChanged = h.hasApps()
-	defer keepListed(ctx, server, h, logger)()
+	stopListing := Mount(ctx, server, source, logger)
+	return server, func() {
+		stopListing()
+		stopIDE()
+	}
+}
+
+// Mount adds the tools to a server, and keeps them up to date until it is stopped. Their calls end with ctx.
+func Mount(ctx context.Context, server *mcp.Server, source Source, logger zerolog.Logger) (stop func()) {
+	return keepListed(ctx, server, handler{ctx, source}, logger)
+}
+
+// Serve answers one client until it disconnects or ctx ends. Neither is an error.
+func Serve(ctx context.Context, transport mcp.Transport, source Source, logger zerolog.Logger) error {
+	server, stop := newServer(ctx, source, logger)
+	defer stop()
 	session, err := server.Connect(ctx, transport, nil)
 	if err != nil {
 		return err

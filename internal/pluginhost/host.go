@@ -20,8 +20,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
+	"github.com/toolkeeper-dev/toolkeeper/internal/control"
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
 	"github.com/toolkeeper-dev/toolkeeper/internal/logfile"
+	"github.com/toolkeeper-dev/toolkeeper/internal/metrics"
 	"github.com/toolkeeper-dev/toolkeeper/internal/tree"
 	"github.com/toolkeeper-dev/toolkeeper/internal/version"
 	"github.com/toolkeeper-dev/toolkeeper/internal/wire"
@@ -37,6 +39,7 @@ const (
 type host struct {
 	shim     *wire.Conn
 	tree     *tree.Tree
+	post     *control.Post
 	sessions *sessions
 	log      *logfile.File
 	logger   zerolog.Logger
@@ -55,9 +58,11 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.Writer) error {
 	}
 	log := &logfile.File{Path: filepath.Join(cacheDir, "logs", "plugin.log"), MaxBytes: maxLogBytes}
 	h := &host{shim: wire.New(in, out), log: log, logger: zerolog.New(log).Level(zerolog.InfoLevel).With().Timestamp().Logger()}
-	if h.tree, err = tree.New(tree.Options{Config: config.Default(), Logger: h.logger, CacheDir: cacheDir}); err != nil {
+	recorder := metrics.New()
+	if h.tree, err = tree.New(tree.Options{Config: config.Default(), Logger: h.logger, OnEvent: recorder.Observe, CacheDir: cacheDir}); err != nil {
 		return err
 	}
+	h.post = control.Open(h.tree, recorder, "plugin", h.logger)
 	h.sessions = &sessions{tree: h.tree, logger: h.logger, open: map[sessionKey]*liveSession{}}
 	h.setup.Store(newSetup(nil))
 	h.features = h.allFeatures()
@@ -66,6 +71,7 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.Writer) error {
 	err = h.shim.Serve(h.logger.WithContext(ctx), h.handle)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
+	h.post.Close()
 	for _, f := range h.features {
 		f.close()
 	}
@@ -83,6 +89,7 @@ func (h *host) handle(ctx context.Context, request proto.Message) (proto.Message
 	}
 	switch m := request.(type) {
 	case *messages.ConfigureRequest:
+		defer h.post.FollowConfig()
 		return &messages.Done{}, h.configure(ctx, m)
 	case *messages.Done:
 		return m, nil

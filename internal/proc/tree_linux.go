@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -14,13 +15,30 @@ const clockTick = 10 * time.Millisecond
 // ownExecutable names the running image, even if its file was replaced since.
 func ownExecutable() (string, error) { return "/proc/self/exe", nil }
 
-func (t *tree) usage() (Usage, bool) {
+func (t *tree) usage() (Usage, bool) { return usageBelow(t.guardian.Process.Pid) }
+
+// UsageOf sums over the tree that a process is in, if we started it.
+func UsageOf(pid int) (Usage, bool) {
+	for pid > 1 {
+		process, err := procfs.NewProc(pid)
+		if err != nil {
+			break
+		}
+		stat, err := process.Stat()
+		if err == nil && stat.PPID == os.Getpid() && stat.Comm == guardian.Name {
+			return usageBelow(pid)
+		}
+		pid = stat.PPID
+	}
+	return Usage{}, false
+}
+
+func usageBelow(top int) (Usage, bool) {
 	procs, err := procfs.NewDefaultFS()
 	if err != nil {
 		return Usage{}, false
 	}
 	var sum Usage
-	top := t.guardian.Process.Pid
 	for _, pid := range append([]int{top}, guardian.Members(top)...) {
 		process, err := procs.Proc(pid)
 		if err != nil {

@@ -85,6 +85,7 @@ func (g *generic) persist(ctx context.Context, try func() (doubtful bool, err er
 		if err != nil {
 			return false, err
 		}
+		g.Retried()
 	}
 }
 

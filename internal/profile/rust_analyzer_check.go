@@ -56,6 +56,7 @@ func (r *rustStrategy) check(ctx context.Context, epoch int, path string) (*carg
 			if !again {
 				break
 			}
+			r.Retried()
 		}
 		check.ended, r.lastCheck = time.Now(), check
 	}

@@ -28,6 +28,8 @@ type Server struct {
 	Extensions []string
 	// Warmup is how long after its start an unknown server may still be cold.
 	Warmup time.Duration
+	// Retried is called when a doubtful answer is asked for again.
+	Retried func()
 }
 
 // Strategy is how we know that one server's answers are final. Its methods are

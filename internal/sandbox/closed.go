@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/socket"
 	"github.com/toolkeeper-dev/toolkeeper/internal/wsl"
 )
 
@@ -45,7 +46,7 @@ func (p Policy) secrets() map[string][]string {
 
 // sockets returns the paths that each grant would connect. Most lie in /run,
 // which is replaced whole, so that a socket made anew does not show through.
-func sockets() map[string][]string {
+func (p Policy) sockets() map[string][]string {
 	mounts, _ := wsl.OwnMounts() // it then has the usual root
 	shared := filepath.Join(mounts.Root, "wsl")
 	return map[string][]string{
@@ -56,6 +57,7 @@ func sockets() map[string][]string {
 			below(ExpandHome("~"), ".docker/run", ".docker/desktop", ".colima", ".lima"),
 			[]string{"/var/snap/lxd/common/lxd/unix.socket", "/var/lib/lxd/unix.socket", "/var/lib/incus/unix.socket"},
 			below(shared, "docker-desktop", "docker-desktop-bind-mounts", "podman-sockets", "rancher-desktop")),
+		"toolkeeper":  {socket.Folder(p.CacheDir)},
 		"interop":     {"/run/WSL"},
 		"credentials": {os.Getenv("SSH_AUTH_SOCK")},
 	}

@@ -98,7 +98,7 @@ func (l *layout) isolate(p Policy) {
 	for _, path := range append(harmlessInRun, "/etc/resolv.conf") {
 		l.open(path)
 	}
-	for grant, all := range sockets() {
+	for grant, all := range p.sockets() {
 		for _, path := range all {
 			if !filepath.IsAbs(path) {
 				continue

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/toolkeeper-dev/toolkeeper/actors/lsp"
 	"github.com/toolkeeper-dev/toolkeeper/actors/scope"
@@ -42,14 +43,15 @@ type router struct {
 	tree     *Tree
 	handlers []handler
 	scope    *scope.Handler
-	// lsp and servers are nil if the session's servers are on another machine.
+	// lsp and servers are nil if the session's servers are another tree's.
 	lsp     *lsp.Handler
 	servers *serverPlaces
 }
 
 func (t *Tree) router(caller *messages.Caller) *router {
 	r := &router{tree: t, scope: t.scopes.Handler(caller)}
-	if !scope.IsRemote(caller) {
+	t.load.sessions.Add(1)
+	if !t.scopes.Forwards(caller) {
 		r.servers = &serverPlaces{tree: t}
 		r.lsp = t.lsp.Handler(caller, r.servers.place)
 	}
@@ -60,6 +62,8 @@ func (t *Tree) router(caller *messages.Caller) *router {
 }
 
 func (r *router) Handle(ctx context.Context, caller *messages.Caller, request proto.Message) (proto.Message, error) {
+	r.tree.load.calls.Add(1)
+	defer r.tree.load.endCall()
 	if err := errors.Join(r.scope.Narrow(ctx, caller), r.servers.narrow(ctx, caller)); err != nil {
 		return nil, err
 	}
@@ -100,6 +104,10 @@ func (r *router) route(ctx context.Context, caller *messages.Caller, request pro
 		if request, err = r.tree.intoWSL(ctx, caller, request); err != nil {
 			return nil, err
 		}
+		if onSite && r.tree.shared { // the shared tree may have to pass it on in turn
+			visit.Request, _ = anypb.New(request) // it came out of one
+			request = visit
+		}
 		return r.scope.Handle(ctx, caller, request)
 	case scope.Takes(request):
 		return r.scope.Handle(ctx, caller, request)
@@ -108,6 +116,7 @@ func (r *router) route(ctx context.Context, caller *messages.Caller, request pro
 }
 
 func (r *router) Close() {
+	defer r.tree.load.sessions.Add(-1)
 	for _, h := range r.handlers {
 		h.Close()
 	}

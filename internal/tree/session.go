@@ -27,9 +27,15 @@ func (t *Tree) Session(caller *messages.Caller) (*session.Session, error) {
 	return t.open(caller)
 }
 
+// Adopt is Session for a caller whose scope another tree has settled. It keeps caller.
+func (t *Tree) Adopt(caller *messages.Caller) (*session.Session, error) { return t.open(caller) }
+
 func (t *Tree) open(caller *messages.Caller) (*session.Session, error) {
 	if caller.GetSessionId() == "" {
 		caller.SessionId = "s" + strconv.FormatInt(t.sessions.Add(1), 10)
+	}
+	if t.scopes.Forwards(caller) { // the other tree opens it only with its first call
+		caller.SinceUnixMs = cmp.Or(caller.GetSinceUnixMs(), time.Now().UnixMilli())
 	}
 	settle := t.settleHere
 	if scope.IsRemote(caller) {
@@ -59,7 +65,6 @@ func (t *Tree) settleHere(caller *messages.Caller) (err error) {
 
 // settleRemote leaves the workspace for the other machine to judge.
 func (t *Tree) settleRemote(caller *messages.Caller) error {
-	caller.SinceUnixMs = cmp.Or(caller.GetSinceUnixMs(), time.Now().UnixMilli())
 	_, err := target(&t.config.Load().Scope, caller.GetScope())
 	return err
 }

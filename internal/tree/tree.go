@@ -31,22 +31,25 @@ type Options struct {
 	CacheDir string
 	// Site is set for the tree of an agent on another machine, whose host has the IDE and the Apps.
 	Site bool
+	// Shared, if set, leads to the tree that has the sessions' language servers and scopes.
+	Shared scope.Dialer
 }
 
 // Tree is safe for concurrent use.
 type Tree struct {
-	config     atomic.Pointer[config.Config]
-	host       *env.Host
-	supervisor *supervisor.Supervisor
-	lsp        *lsp.Service
-	scopes     *scope.Service
-	confiner   atomic.Pointer[Confiner]
-	sandboxed  atomic.Bool // our sandbox has been seen to work
-	site       bool
-	services   []service
-	offers     broadcast
-	distros    wsl.Translators
-	sessions   atomic.Int64
+	config       atomic.Pointer[config.Config]
+	host         *env.Host
+	supervisor   *supervisor.Supervisor
+	lsp          *lsp.Service
+	scopes       *scope.Service
+	confiner     atomic.Pointer[Confiner]
+	sandboxed    atomic.Bool // our sandbox has been seen to work
+	site, shared bool
+	services     []service
+	offers       broadcast
+	distros      wsl.Translators
+	sessions     atomic.Int64 // ever opened
+	load         load
 }
 
 // New starts a tree with no children.
@@ -62,11 +65,12 @@ func New(options Options) (*Tree, error) {
 	sup := supervisor.New(supervisor.Options{
 		Logger:  options.Logger,
 		OnEvent: options.OnEvent,
-		Kinds:   slices.Concat([]supervisor.Kind{{Name: scope.Kind}, {Name: lsp.Kind, MaxLive: options.Config.LSP.MaxServers}}, ideKinds, appKinds),
+		Kinds:   slices.Concat([]supervisor.Kind{{Name: HostKind}, {Name: scope.Kind}, {Name: lsp.Kind, MaxLive: options.Config.LSP.MaxServers}}, ideKinds, appKinds),
 	})
 	t := &Tree{host: host, supervisor: sup, lsp: lsp.NewService(sup, host, table, &options.Config.LSP)}
 	t.config.Store(options.Config)
-	t.scopes = scope.NewService(sup, options.Config, host.CacheDir(), target)
+	t.shared = options.Shared != nil
+	t.scopes = scope.NewService(sup, options.Config, host.CacheDir(), target, options.Shared)
 	if t.site = options.Site; t.site {
 		t.services = slices.Concat(t.ideSiteServices(), t.doctorServices())
 	} else {
@@ -104,20 +108,6 @@ func (t *Tree) StopServers(ctx context.Context) error { return t.lsp.StopServers
 
 // Files is the file system that sessions work in.
 func (t *Tree) Files() edit.Source { return t.host }
-
-// Status describes every child.
-func (t *Tree) Status(ctx context.Context) ([]*messages.ChildStatus, error) {
-	children, err := t.supervisor.Status(ctx)
-	return append(children, t.scopes.RemoteChildren(ctx)...), err
-}
-
-// Restart stops a child that Status listed, forgets its failures and starts it again.
-func (t *Tree) Restart(ctx context.Context, child *messages.ChildStatus) error {
-	if remote, err := t.scopes.RestartRemote(ctx, child); remote {
-		return err
-	}
-	return t.supervisor.Restart(ctx, child.GetKind(), child.GetKey())
-}
 
 // Close ends the sessions, then the children. When ctx ends, what is left is killed.
 func (t *Tree) Close(ctx context.Context) error {

@@ -30,6 +30,15 @@ func Summary(children []*messages.ChildStatus) string {
 	return cmp.Or(strings.Join(parts, ", "), "nothing is running")
 }
 
+// Heading says what a tree is, and sums it up.
+func Heading(tree *messages.SiteStatus, now time.Time) string {
+	if tree.GetPid() == 0 {
+		return "a tree that does not answer"
+	}
+	return fmt.Sprintf("%s (pid %d, %s), up %s, sessions %d: %s", tree.GetRole(), tree.GetPid(), tree.GetRelease(),
+		now.Sub(tree.GetStarted().AsTime()).Round(time.Second), tree.GetSessions(), Summary(tree.GetChildren()))
+}
+
 // Draw returns a line for each kind and each child, given in the order of Status.
 func Draw(children []*messages.ChildStatus, now time.Time) string {
 	var out strings.Builder
@@ -41,18 +50,32 @@ func Draw(children []*messages.ChildStatus, now time.Time) string {
 		if i == len(children)-1 || children[i+1].GetKind() != child.GetKind() {
 			twig, stem = "└─ ", "     "
 		}
-		fmt.Fprintf(&out, "%s%s: %s\n", twig, Label(child), strings.Join(facts(child, now), ", "))
+		fmt.Fprintf(&out, "%s%s: %s\n", twig, Label(child), strings.Join(Facts(child, now), ", "))
 		if failure := child.GetLastFailure(); failure != "" {
 			fmt.Fprintf(&out, "%slast failure: %s\n", stem, strings.ReplaceAll(failure, "\n", "\n"+stem))
+			if remedy := Remedy(child); remedy != "" {
+				fmt.Fprintf(&out, "%sremedy: %s\n", stem, remedy)
+			}
 		}
 	}
 	return out.String()
 }
 
+// Remedy says what to do about a child that is down, unless its failure has a code, and so says that itself.
+func Remedy(child *messages.ChildStatus) string {
+	code, _, _ := strings.Cut(child.GetLastFailure(), ": ")
+	down := child.GetState() == messages.ChildState_CHILD_STATE_FAILED || child.GetState() == messages.ChildState_CHILD_STATE_BACKOFF
+	if !down || strings.Contains(code, "_") && code == strings.ToUpper(code) {
+		return ""
+	}
+	return fmt.Sprintf(`see why with "toolkeeper logs %[1]s", mend that, then "toolkeeper restart %[1]s"`, child.GetName())
+}
+
 // Label tells a child from others of its name.
 func Label(child *messages.ChildStatus) string { return child.GetName() + " " + child.GetDetail() }
 
-func facts(child *messages.ChildStatus, now time.Time) []string {
+// Facts returns a child's state, and then what else is known of it.
+func Facts(child *messages.ChildStatus, now time.Time) []string {
 	facts := []string{supervisor.StateLabel(child.GetState())}
 	add := func(known bool, format string, args ...any) {
 		if known {
@@ -64,6 +87,7 @@ func facts(child *messages.ChildStatus, now time.Time) []string {
 	add(progress != nil && progress.Percent != nil, "%d%%", progress.GetPercent())
 	add(child.GetPid() != 0, "pid %d", child.GetPid())
 	add(child.GetStarted() != nil, "up %s", now.Sub(child.GetStarted().AsTime()).Round(time.Second))
+	add(child.GetMemoryBytes() > 0, "%d MB", child.GetMemoryBytes()>>20)
 	add(child.GetRestarts() > 0, "restarts %d", child.GetRestarts())
 	add(child.GetPending() > 0, "calls %d", child.GetPending())
 	add(child.GetNextAttempt() != nil, "next attempt in %s", child.GetNextAttempt().AsTime().Sub(now).Round(time.Second))

@@ -30,6 +30,7 @@ lsp
 ├─ gopls /a: failed, restarts 5, next attempt in 1m0s
 │    last failure: exit status 2
 │    see its log
+│    remedy: see why with "toolkeeper logs gopls", mend that, then "toolkeeper restart gopls"
 └─ gopls /b c: warming, Loading, 40%, pid 7, up 3s, calls 1
 gopls /a:
 panic

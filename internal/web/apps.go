@@ -24,7 +24,6 @@ const appsPolicy = "default-src 'none'; script-src 'self'; style-src 'unsafe-inl
 
 // AddApps adds the page, which holds nothing until its script has shown the token.
 func (s *Site) AddApps(host *apphost.Host) {
-	s.routes.Handle("GET /{$}", http.RedirectHandler(AppsPath, http.StatusFound))
 	s.routes.Handle("GET "+AppsPath, asset("text/html", appsPage))
 	s.routes.Handle("GET "+AppsPath+"/page.js", asset("text/javascript", appsScript))
 	s.private("POST "+AppsPath+"/socket", func(w http.ResponseWriter, r *http.Request) {

@@ -1,19 +1,22 @@
-// Package web is what "toolkeeper serve --http" answers: for now, the page on
-// which any configured App can be opened.
+// Package web is what "toolkeeper serve --http" answers: the status page, the page
+// on which any configured App can be opened, MCP, metrics and health.
 //
 // It serves loopback alone. Every request must name a loopback host, which
-// defeats DNS rebinding, and come from no other origin. All that acts or tells
-// also needs the token, which keeps out the machine's other users.
+// defeats DNS rebinding, and come from no other origin. All that acts or tells,
+// but for metrics and health, also needs the token, which keeps out the machine's other users.
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"time"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/apphost"
@@ -40,22 +43,55 @@ func Listen(address string) (*Site, error) {
 	if err != nil {
 		return nil, messages.InvalidArgument.Errorf("%v; choose another port, or 0 for any that is free", err)
 	}
-	return &Site{listener: listener, token: rand.Text(), routes: http.NewServeMux()}, nil
+	return &Site{listener: listener, token: cmp.Or(os.Getenv("TOOLKEEPER_TOKEN"), rand.Text()), routes: http.NewServeMux()}, nil
 }
 
 // URL is a page's address. The token is in its fragment, which a browser sends to nobody.
 func (s *Site) URL(path string) string {
-	return "http://" + s.listener.Addr().String() + path + "#token=" + s.token
+	return "http://" + s.listener.Addr().String() + path + "#token=" + url.QueryEscape(s.token)
 }
 
 // Serve answers until ctx ends, which is no error.
 func (s *Site) Serve(ctx context.Context) error {
 	server := &http.Server{Handler: http.HandlerFunc(s.guard), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // its only error is the listener's
+	stopped := make(chan struct{})
+	detach := context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		// Long enough for the answers that are ready. A stream would never end by itself.
+		flushing, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
+		defer cancel()
+		_ = server.Shutdown(flushing) // Close follows either way
+		_ = server.Close()            // its only error is the listener's
+	})
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+		detach()
 		return err
 	}
+	<-stopped
 	return nil
+}
+
+// Close is for a site that will not be served after all.
+func (s *Site) Close() { s.listener.Close() }
+
+// AddProbes adds what Prometheus and service managers ask, with no token.
+func (s *Site) AddProbes(metrics http.Handler, ready func() bool) {
+	s.routes.Handle("GET /metrics", metrics)
+	s.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	s.routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !ready() {
+			http.Error(w, "stopping", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+}
+
+// AddMCP serves the Model Context Protocol to those who have the token.
+func (s *Site) AddMCP(handler http.Handler) {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		s.private(method+" /mcp", handler.ServeHTTP)
+	}
 }
 
 func (s *Site) guard(w http.ResponseWriter, r *http.Request) {
