@@ -207,7 +207,9 @@ type Caller struct {
 	// Where its commands, files and servers are: "local", "wsl[:DISTRO]",
 	// "ssh:HOST" or a configured name. If empty it has no scope: it runs no
 	// commands, and its servers run on this machine.
-	Scope         string `protobuf:"bytes,7,opt,name=scope,proto3" json:"scope,omitempty"`
+	Scope string `protobuf:"bytes,7,opt,name=scope,proto3" json:"scope,omitempty"`
+	// Whether the scope follows from the workspace alone, so that nobody has asked for its tools.
+	ScopeImplied  bool `protobuf:"varint,8,opt,name=scope_implied,json=scopeImplied,proto3" json:"scope_implied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -291,6 +293,13 @@ func (x *Caller) GetScope() string {
 	return ""
 }
 
+func (x *Caller) GetScopeImplied() bool {
+	if x != nil {
+		return x.ScopeImplied
+	}
+	return false
+}
+
 var File_toolkeeper_v1_call_proto protoreflect.FileDescriptor
 
 const file_toolkeeper_v1_call_proto_rawDesc = "" +
@@ -303,7 +312,7 @@ const file_toolkeeper_v1_call_proto_rawDesc = "" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1d\n" +
 	"\apercent\x18\x02 \x01(\rH\x00R\apercent\x88\x01\x01B\n" +
 	"\n" +
-	"\b_percent\"\xd8\x01\n" +
+	"\b_percent\"\xfd\x01\n" +
 	"\x06Caller\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1c\n" +
@@ -312,7 +321,8 @@ const file_toolkeeper_v1_call_proto_rawDesc = "" +
 	"\atrusted\x18\x04 \x01(\bR\atrusted\x12\x14\n" +
 	"\x05brief\x18\x05 \x01(\bR\x05brief\x12\"\n" +
 	"\rsince_unix_ms\x18\x06 \x01(\x03R\vsinceUnixMs\x12\x14\n" +
-	"\x05scope\x18\a \x01(\tR\x05scope*g\n" +
+	"\x05scope\x18\a \x01(\tR\x05scope\x12#\n" +
+	"\rscope_implied\x18\b \x01(\bR\fscopeImplied*g\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eMODE_READ_ONLY\x10\x01\x12\x18\n" +

@@ -72,7 +72,7 @@ func (r *router) Handle(ctx context.Context, caller *messages.Caller, request pr
 		return m, nil
 	case *messages.OffersRequest:
 		offers := &messages.Offers{}
-		if caller.GetScope() != "" {
+		if caller.GetScope() != "" && !caller.GetScopeImplied() {
 			offers.Tools = slices.Clone(scope.Tools)
 		}
 		for _, h := range r.handlers {

@@ -39,7 +39,7 @@ func (t *Tree) placeInWSL(ctx context.Context, caller *messages.Caller) error {
 	if err := distro.Usable(); err != nil {
 		return err
 	}
-	caller.Scope = wsl.Scope(distro.Name)
+	caller.Scope, caller.ScopeImplied = wsl.Scope(distro.Name), caller.GetScope() == ""
 	caller.Workspace, err = t.distros.ToLinux(ctx, c, distro.Name, workspace)
 	return err
 }

@@ -10,7 +10,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file toolkeeper/v1/call.proto.
  */
 export const file_toolkeeper_v1_call: GenFile = /*@__PURE__*/
-  fileDesc("Chh0b29sa2VlcGVyL3YxL2NhbGwucHJvdG8SDXRvb2xrZWVwZXIudjEiJgoFRXJyb3ISDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIj0KCFByb2dyZXNzEg8KB21lc3NhZ2UYASABKAkSFAoHcGVyY2VudBgCIAEoDUgAiAEBQgoKCF9wZXJjZW50IpgBCgZDYWxsZXISEgoKc2Vzc2lvbl9pZBgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSIQoEbW9kZRgDIAEoDjITLnRvb2xrZWVwZXIudjEuTW9kZRIPCgd0cnVzdGVkGAQgASgIEg0KBWJyaWVmGAUgASgIEhUKDXNpbmNlX3VuaXhfbXMYBiABKAMSDQoFc2NvcGUYByABKAkqZwoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASEgoOTU9ERV9SRUFEX09OTFkQARIYChRNT0RFX1dPUktTUEFDRV9XUklURRACEhsKF01PREVfREFOR0VSX0ZVTExfQUNDRVNTEANCL1otZ2l0aHViLmNvbS90b29sa2VlcGVyLWRldi90b29sa2VlcGVyL21lc3NhZ2VzYgZwcm90bzM");
+  fileDesc("Chh0b29sa2VlcGVyL3YxL2NhbGwucHJvdG8SDXRvb2xrZWVwZXIudjEiJgoFRXJyb3ISDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIj0KCFByb2dyZXNzEg8KB21lc3NhZ2UYASABKAkSFAoHcGVyY2VudBgCIAEoDUgAiAEBQgoKCF9wZXJjZW50Iq8BCgZDYWxsZXISEgoKc2Vzc2lvbl9pZBgBIAEoCRIRCgl3b3Jrc3BhY2UYAiABKAkSIQoEbW9kZRgDIAEoDjITLnRvb2xrZWVwZXIudjEuTW9kZRIPCgd0cnVzdGVkGAQgASgIEg0KBWJyaWVmGAUgASgIEhUKDXNpbmNlX3VuaXhfbXMYBiABKAMSDQoFc2NvcGUYByABKAkSFQoNc2NvcGVfaW1wbGllZBgIIAEoCCpnCgRNb2RlEhQKEE1PREVfVU5TUEVDSUZJRUQQABISCg5NT0RFX1JFQURfT05MWRABEhgKFE1PREVfV09SS1NQQUNFX1dSSVRFEAISGwoXTU9ERV9EQU5HRVJfRlVMTF9BQ0NFU1MQA0IvWi1naXRodWIuY29tL3Rvb2xrZWVwZXItZGV2L3Rvb2xrZWVwZXIvbWVzc2FnZXNiBnByb3RvMw");
 
 /**
  * Error is how every call fails.
@@ -125,6 +125,13 @@ export type Caller = Message<"toolkeeper.v1.Caller"> & {
    * @generated from field: string scope = 7;
    */
   scope: string;
+
+  /**
+   * Whether the scope follows from the workspace alone, so that nobody has asked for its tools.
+   *
+   * @generated from field: bool scope_implied = 8;
+   */
+  scopeImplied: boolean;
 };
 
 /**
