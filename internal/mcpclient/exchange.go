@@ -17,6 +17,8 @@ type exchange struct {
 	mu        sync.Mutex
 	delivered bool
 	response  *jsonrpc.Response
+	// id is that of the request over HTTP, whose stream may carry other responses too.
+	id jsonrpc.ID
 	// status is that of an HTTP response which refused the request.
 	status string
 }
@@ -32,6 +34,15 @@ func (e *exchange) note(change func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	change()
+}
+
+// offer takes the response to its own request. A refusal by the HTTP layer has no id.
+func (e *exchange) offer(response *jsonrpc.Response) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if response.ID == e.id || e.status != "" && response.Error != nil {
+		e.response = response
+	}
 }
 
 // send runs one of the SDK's methods, and returns what the transport saw of its result.

@@ -57,6 +57,9 @@ func (t *tap) RoundTrip(request *http.Request) (*http.Response, error) {
 	if e == nil {
 		e = &exchange{}
 	}
+	if call := callIn(request); call != nil {
+		e.note(func() { e.id = call.ID })
+	}
 	response, err := t.send(sent, e)
 	if err != nil {
 		if ctx.Err() == nil {
@@ -75,6 +78,18 @@ func (t *tap) RoundTrip(request *http.Request) (*http.Response, error) {
 		vital:  request.Header.Get("Mcp-Method") == "subscriptions/listen" && response.StatusCode == http.StatusOK,
 	}
 	return response, nil
+}
+
+func callIn(request *http.Request) *jsonrpc.Request {
+	if request.GetBody == nil {
+		return nil
+	}
+	copied, _ := request.GetBody() // the SDK's bodies are in memory
+	data, _ := io.ReadAll(copied)
+	if call, is := decode(data).(*jsonrpc.Request); is && call.IsCall() {
+		return call
+	}
+	return nil
 }
 
 // send fails if the server, or its session, is gone.
@@ -144,7 +159,7 @@ func (b *body) scan(chunk []byte) {
 			b.data = append(b.data, data...)
 		} else if len(bytes.TrimSpace(b.line)) == 0 && len(b.data) > 0 {
 			if response, is := decode(b.data).(*jsonrpc.Response); is {
-				b.exchange.note(func() { b.exchange.response = response })
+				b.exchange.offer(response)
 			}
 			b.data = nil
 		}
