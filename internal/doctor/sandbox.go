@@ -91,7 +91,11 @@ func (s *Site) bwrapUsable(context.Context) finding {
 	if err == nil {
 		return ok("it made a sandbox", "已成功创建沙箱")
 	}
-	f := failIf(s.policy().Confines())("%s", "无法创建沙箱：%s", cause(err))
+	why, _, hasRemedy := strings.Cut(cause(err), "); ")
+	if hasRemedy { // ours follows, for the machine that it will be pasted on
+		why += ")"
+	}
+	f := failIf(s.policy().Confines())("%s", "无法创建沙箱：%s", why)
 	if s.limited(appArmorLimit, "1") {
 		return s.allowNamespaces(f)
 	}
@@ -121,10 +125,10 @@ func (s *Site) appArmor(context.Context) finding {
 
 // allowNamespaces lifts the limit for bubblewrap alone, and not for the whole machine.
 func (s *Site) allowNamespaces(f finding) finding {
-	const file = "/etc/apparmor.d/toolkeeper-bwrap"
-	profile := "abi <abi/4.0>, profile toolkeeper-bwrap " + s.program("bwrap") + " flags=(unconfined) { userns, }"
-	return f.advise("give bubblewrap an AppArmor profile that allows them:", "请为 bubblewrap 添加允许用户命名空间的 AppArmor 配置：").
-		paste(asRoot(s.visit.GetDistro(), `sh -c "echo '`+profile+`' >`+file+` && apparmor_parser -r `+file+`"`))
+	const line = "apt-get update && apt-get install -y apparmor-profiles && " +
+		"cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+	return f.advise("load the AppArmor profile that Ubuntu has for bubblewrap:", "请加载 Ubuntu 为 bubblewrap 提供的 AppArmor 配置：").
+		paste(asRoot(s.visit.GetDistro(), `sh -c "`+line+`"`))
 }
 
 func (s *Site) grants(context.Context) finding {

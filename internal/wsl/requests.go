@@ -1,15 +1,18 @@
 package wsl
 
 import (
+	"strings"
+
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
 // pathFields are the names that requests give to a path.
-var pathFields = []protoreflect.Name{"path", "file_path", "new_path", "workdir", "paths", "file_paths"}
+var pathFields = []protoreflect.Name{"path", "file_path", "new_path", "workdir", "paths"}
 
 // Translate returns a request with each Windows path replaced. The original is not changed.
 func Translate(request proto.Message, toLinux func(string) (string, error)) (proto.Message, error) {
@@ -46,6 +49,26 @@ func eachPath(request proto.Message, visit func(path string, set func(string))) 
 			visit(m.Get(field).String(), func(path string) { m.Set(field, protoreflect.ValueOfString(path)) })
 		}
 	}
+}
+
+// OtherDistro returns the distro that a request about one file or folder names, if
+// that is not the session's own, and the configuration lets it be served there.
+func OtherDistro(c *config.WSL, own string, request proto.Message) (distro string, isOther bool) {
+	switch request.(type) {
+	case *messages.FsStatRequest, *messages.FsListRequest, *messages.FsReadRequest, *messages.FsWriteRequest, *messages.FsEditRequest:
+		distro, _, inShare := paths.SplitWSL(request.(interface{ GetPath() string }).GetPath())
+		return distro, inShare && !strings.EqualFold(distro, own) && (c.Distro == "" || !c.RestrictToDistro)
+	}
+	return "", false
+}
+
+// FromOtherDistro names the paths in the result of such a request, which was made
+// in the workspace /, by that distro's share.
+func FromOtherDistro(distro string, result proto.Message) {
+	if stat, isStat := result.(*messages.FsStatResult); isStat {
+		stat.RealPath, result = paths.JoinWSL(distro, stat.GetRealPath()), stat.GetInfo()
+	}
+	eachPath(result, func(path string, set func(string)) { set(paths.JoinWSL(distro, path)) })
 }
 
 // translateBatch puts an Error in the place of a request that has no translation,

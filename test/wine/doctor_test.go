@@ -4,16 +4,19 @@ package wine
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
+	"github.com/toolkeeper-dev/toolkeeper/test/fakeide"
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 	"github.com/toolkeeper-dev/toolkeeper/test/wine/wslrig"
 )
@@ -124,6 +127,22 @@ func TestTheDoctorAnswersWhereNoSessionCould(t *testing.T) {
 	wantParts(t, m.exits(1, "", "doctor", "--quick"), "blocked by config.effective", "config.yaml:1: scope.sandbx: unknown key")
 	m.configure("agent: false, agentBackend: shell, allow: [signals]")
 	wantParts(t, m.exits(0, "", "doctor", "--locale", "zh_CN.UTF-8"), "就绪", "agentBackend 不起作用", "警告 隔离")
+}
+
+func TestIDEsAreSeenWithoutADialAndAppServersAreStarted(t *testing.T) {
+	m := newMachine(t)
+	locks, counter := t.TempDir(), filepath.Join(t.TempDir(), "counter")
+	ide := must(fakeide.Start(fakeide.Options{Dialect: fakeide.VSCode, LockDir: locks, Folders: []string{m.dir}}))
+	defer ide.Close()
+	check(t, exec.Command("go", "build", "-C", rig.Checkout(), "-o", counter, "./examples/counter").Run())
+	check(t, os.WriteFile(filepath.Join(m.dir, "config.yaml"), fmt.Appendf(nil, `{ide: {lockDir: %q}, apps: {servers: [`+
+		`{serverName: counter, transport: stdio, command: %q, args: [--stdio]}, {serverName: gone, transport: stdio, command: no-such-program}]}}`, locks, counter), 0o600))
+
+	_, statuses := m.doctor(0, "--sections", "ide,apps")
+	want := map[string]string{"ide.bridge." + strconv.Itoa(ide.Port): "ok", "apps.server.counter": "ok", "apps.server.gone": "warn"}
+	if !maps.Equal(statuses, want) || ide.Connections() > 0 {
+		t.Errorf("after %d connections: %v", ide.Connections(), statuses)
+	}
 }
 
 func TestFlagsThatContradictAreRefused(t *testing.T) {

@@ -58,7 +58,7 @@ func TestPathsAreTranslatedAndAShutDownDistroReturnsWithTheNextCall(t *testing.T
 	}
 
 	call("fs_read", rig.Args{"path": "\\\\?\\C:\\My App\\a\uF03Ab.txt"}, "from the drive")
-	call("fs_read", rig.Args{"path": m.share("Debian") + `\.profile`}, "FS_OUTSIDE_DISTRO")
+	call("fs_grep", rig.Args{"pattern": "a", "path": m.share("Debian")}, "FS_OUTSIDE_DISTRO")
 	call("shell_run", rig.Args{"command": "pwd", "workdir": `C:/My App/`}, drive+"/My App")
 
 	m.Shutdown()
