@@ -14,13 +14,16 @@ import (
 
 const appArmorLimit = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
-// policy is the session's, with read-only taken for workspace-write, to which it may change.
-func (s *Site) policy() sandbox.Policy {
-	p := sandbox.Policy{Config: s.Config, Mode: s.Caller.GetMode(), CacheDir: s.Env.CacheDir()}
-	if p.Mode == messages.Mode_MODE_READ_ONLY {
-		p.Mode = messages.Mode_MODE_WORKSPACE_WRITE
+// Mode is the caller's, with read-only taken for workspace-write, to which it may change.
+func (s *Site) Mode() messages.Mode {
+	if s.Caller.GetMode() == messages.Mode_MODE_DANGER_FULL_ACCESS {
+		return s.Caller.GetMode()
 	}
-	return p
+	return messages.Mode_MODE_WORKSPACE_WRITE
+}
+
+func (s *Site) policy() sandbox.Policy {
+	return sandbox.Policy{Config: s.Config, Mode: s.Mode(), CacheDir: s.Env.CacheDir()}
 }
 
 // sandboxBlocker names the check that says why no session can start, if there is one.

@@ -29,8 +29,8 @@ type Site struct {
 	Caller *messages.Caller
 	// Remote is set in an agent.
 	Remote bool
-	// Open starts a real session there, for the checks that try things.
-	Open   func(workspace string, mode messages.Mode) (Session, error)
+	// Open starts a real session there, in Mode, for the checks that try things.
+	Open   func(workspace string) (Session, error)
 	Status func(context.Context) ([]*messages.ChildStatus, error)
 
 	// root goes before the system's files. Only tests set it.

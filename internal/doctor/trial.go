@@ -36,7 +36,7 @@ func (s *Site) beginTrial() (*trial, error) {
 		err = os.Mkdir(t.workspace, 0o700)
 	}
 	if err == nil {
-		t.Session, err = s.Open(t.workspace, policy.Mode)
+		t.Session, err = s.Open(t.workspace)
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper/actors/scope"
+	"github.com/toolkeeper-dev/toolkeeper/actors/session"
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/doctor"
 	"github.com/toolkeeper-dev/toolkeeper/internal/wsl"
@@ -50,7 +51,7 @@ func (t *Tree) sightings(ctx context.Context, caller *messages.Caller) (all []do
 // doctorService is its own handler, since it keeps nothing for a session.
 type doctorService struct{ tree *Tree }
 
-func (t *Tree) doctorServices() []service { return []service{doctorService{t}} }
+func (t *Tree) doctorServices() []service { return []service{doctorService{t}, otherDistros{tree: t}} }
 
 func (d doctorService) Open(*messages.Caller) handler                   { return d }
 func (doctorService) Reconfigure(context.Context, *config.Config) error { return nil }
@@ -74,7 +75,10 @@ func (d doctorService) Handle(ctx context.Context, caller *messages.Caller, requ
 		return t.Doctor(ctx, caller, asked, nil)
 	}
 	site := &doctor.Site{Config: t.config.Load(), Env: t.host, Caller: caller, Remote: t.site, Status: t.Status}
-	site.Open = func(workspace string, mode messages.Mode) (doctor.Session, error) {
+	// A trial's calls would otherwise be made in the mode of the call that asks for them.
+	mode := site.Mode()
+	ctx = session.WithMode(ctx, mode)
+	site.Open = func(workspace string) (doctor.Session, error) {
 		// In an agent's tree, the numbered ids are its host's to give.
 		return t.open(&messages.Caller{SessionId: "doctor " + workspace, Scope: scope.Local, Workspace: workspace, Mode: mode, Brief: true})
 	}

@@ -100,7 +100,7 @@ func TestAllExaminesWhatRunsAndStartsNothing(t *testing.T) {
 		t.Errorf("the trial left %v", left)
 	}
 
-	_, statuses = m.doctor(0, "asleep", "--quick")
+	_, statuses = m.doctor(0, "asleep", "--quick", "--mode", "read-only")
 	wantStatuses(t, statuses, map[string]string{"Asleep functional.sandbox": "ok", "Asleep distro.dns": ""})
 	// What blocks is reported, whichever sections were asked for.
 	_, statuses = m.doctor(1, "Full", "--sections", "net")

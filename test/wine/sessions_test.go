@@ -3,6 +3,8 @@
 package wine
 
 import (
+	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -67,4 +69,29 @@ func TestPathsAreTranslatedAndAShutDownDistroReturnsWithTheNextCall(t *testing.T
 	if _, err := os.Stat(filepath.Join(drive, "My App", "b.txt")); err != nil || m.Running("Debian") {
 		t.Errorf("the command left %v, and Debian runs: %v", err, m.Running("Debian"))
 	}
+}
+
+func TestAnotherDistrosFileIsServedThereUnlessOneIsPinned(t *testing.T) {
+	m := newMachine(t, wslrig.Distro{Name: "Ubuntu"}, wslrig.Distro{Name: "Debian"})
+	// Outside its workspace, a sandbox does not see the temporary folder that has these homes.
+	const system = `\\wsl.localhost\Debian\etc\os-release`
+	call := func(status int, tool, path string, more rig.Args, flags ...string) string {
+		args := rig.Args{"path": path}
+		maps.Copy(args, more)
+		return m.exits(status, "", append([]string{"call", tool, string(must(json.Marshal(args))), "--json", "--workspace", m.share("Ubuntu")}, flags...)...)
+	}
+	wantParts(t, call(0, "fs_read", system, nil), "NAME=", string(must(json.Marshal(system))))
+	if launches := m.Launches(); len(launches) != 1 || launches[0].Distro != "Debian" {
+		t.Errorf("it was read through %v", launches)
+	}
+
+	note := m.share("Debian") + `\note`
+	wantParts(t, call(1, "fs_write", note, rig.Args{"content": "a"}), "FS_SANDBOX_DENIED")
+	call(0, "fs_write", note, rig.Args{"content": "b"}, "--mode", "danger-full-access")
+	wantParts(t, string(must(os.ReadFile(filepath.Join(m.Home("Debian"), "note")))), "b")
+
+	m.configure("distro: Ubuntu")
+	wantParts(t, call(1, "fs_read", system, nil), "FS_OUTSIDE_DISTRO")
+	m.configure("distro: Ubuntu, restrictToDistro: false")
+	call(0, "fs_read", system, nil)
 }

@@ -35,7 +35,7 @@ func bootWindows(t *testing.T) (w windows, booted func()) {
 	w.env = append(os.Environ(), "WINEPREFIX="+w.prefix, "TMPDIR="+dir, "XDG_RUNTIME_DIR="+dir, "DISPLAY=", "WAYLAND_DISPLAY=", "LC_ALL=C.UTF-8",
 		"WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree=;mshtml=;winemenubuilder.exe=")
 	check(t, os.Mkdir(w.prefix, 0o700))
-	boot := must(proc.Start(proc.Spec{Path: "/bin/sh", Env: w.env, Dir: must(os.Getwd()), Args: []string{"-c", `wineserver -p >&2 && wineboot -i >&2 && wine winecfg -v win10 >&2 && ` +
+	boot := must(proc.Start(proc.Spec{Path: "/bin/sh", Env: w.env, Dir: must(os.Getwd()), Args: []string{"-c", `wineserver -p >&2 && wineboot -i >&2 && wine winecfg -v win11 >&2 && ` +
 		compiler + ` -shared testdata/prng.c -ladvapi32 -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" && echo && read -r _`}}))
 	t.Cleanup(boot.Close)
 	return w, func() {
