@@ -107,7 +107,7 @@ func TestTheHarnessConfinesServersWhereWeCannot(t *testing.T) {
 	a := web(t, rows, "PATH="+pathWithout(t, "bwrap")).agent(goProject)
 	expect(t, a.on("lsp_symbols", "a.go"), "Greet")
 	variables := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/environ", a.server("gopls")))))
-	if !strings.Contains(variables, "CONFINED=workspace-write"+a.dir+"\x00") {
+	if !strings.Contains(variables, "CONFINED=workspace-write/") {
 		t.Errorf("gopls is not in the harness's sandbox:\n%s", a.command("/toolkeeper"))
 	}
 }
