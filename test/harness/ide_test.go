@@ -98,7 +98,9 @@ func TestTheModelGetsTheIDEBlockOncePerChange(t *testing.T) {
 	eventually(t, "an eviction in the status", func() bool { return strings.Contains(a.command("/toolkeeper"), "evicted") })
 	a.wantTurn()
 	a.command("/toolkeeper restart vscode")
-	eventually(t, "the bridge", func() bool { return strings.Contains(a.command("/toolkeeper"), fmt.Sprintf("port %d): ready", ide.Port)) })
+	eventually(t, "the bridge", func() bool {
+		return strings.Contains(a.command("/toolkeeper"), fmt.Sprintf("port %d): ready", ide.Port))
+	})
 	a.wantTurn("ide context (turn 9):\nide: Visual Studio Code\nopened files (1):\n- /w/a.go\n" + selected)
 }
 
