@@ -64,4 +64,6 @@ func compareCalls(stage *rig.Rig, tool, command string, args ...string) error {
 		tool, alone.Microseconds(), ours.Microseconds(), ratio, *calls)
 }
 
-func median(times []time.Duration) time.Duration { return slices.Sorted(slices.Values(times))[len(times)/2] }
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
