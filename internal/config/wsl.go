@@ -6,10 +6,10 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 )
 
-// DefaultDistro, as a distro's name, stands for the one that WSL has as its default.
+// DefaultDistro is the name that stands for the one that WSL has as its default.
 const DefaultDistro = "default"
 
-// NoScope, as a scope's name, keeps a session on this machine even if its
+// NoScope is the scope that keeps a session on this machine even if its
 // workspace is in a distro's share.
 const NoScope = "none"
 

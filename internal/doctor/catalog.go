@@ -108,7 +108,7 @@ const (
 )
 
 // checkTimeout is generous, since a distro that has just started is slow.
-const checkTimeout = 20 * time.Second
+const checkTimeout = 45 * time.Second
 
 // fitting returns the checks for these traits and sections.
 func fitting[E any](all []check[E], has traits, sections []string) []check[E] {

@@ -16,7 +16,7 @@ import (
 
 const (
 	// visitTimeout leaves a machine time to start before its checks do.
-	visitTimeout = checkTimeout + 25*time.Second
+	visitTimeout = checkTimeout + 30*time.Second
 	// maxSkew is where tokens and certificates begin to be refused.
 	maxSkew = time.Minute
 )

@@ -48,7 +48,7 @@ func TestWindowsPathsBecomeTheDistros(t *testing.T) {
 		`\\wsl$\Debian\home`:                string(messages.FSOutsideDistro),
 		`\\wsl$\Ubuntu-24.04\home`:          string(messages.FSOutsideDistro),
 		`E:\x`:                              string(messages.FSNotFound),
-		`\\nas\other\x`:                     string(messages.FSNotFound),
+		`\\nas\films\x`:                     string(messages.FSNotFound),
 	} {
 		got, err := ubuntu.ToLinux(given)
 		if got = cmp.Or(string(messages.CodeOf(err)), got); got != want {

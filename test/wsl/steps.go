@@ -178,7 +178,7 @@ func (s *stage) edit(ctx context.Context) error {
 	}
 	text, err := os.ReadFile(s.shared("main.go"))
 	if err == nil && !strings.Contains(string(text), "{ missing() }\n") {
-		err = fmt.Errorf("Windows reads the file as %q", text)
+		err = fmt.Errorf("through the share, the file reads as %q", text)
 	}
 	return err
 }
