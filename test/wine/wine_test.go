@@ -35,8 +35,13 @@ func bootWindows(t *testing.T) (w windows, booted func()) {
 	w.env = append(os.Environ(), "WINEPREFIX="+w.prefix, "TMPDIR="+dir, "XDG_RUNTIME_DIR="+dir, "DISPLAY=", "WAYLAND_DISPLAY=", "LC_ALL=C.UTF-8",
 		"WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree=;mshtml=;winemenubuilder.exe=")
 	check(t, os.Mkdir(w.prefix, 0o700))
-	boot := must(proc.Start(proc.Spec{Path: "/bin/sh", Env: w.env, Dir: must(os.Getwd()), Args: []string{"-c", `wineserver -p >&2 && wineboot -i >&2 && wine winecfg -v win11 >&2 && ` +
-		compiler + ` -shared testdata/prng.c -ladvapi32 -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" && echo && read -r _`}}))
+	// Wine's own Windows 10 is a build from before WSL 2.
+	script := strings.Join([]string{
+		"wineserver -p", "wineboot -i", "wine winecfg -v win10",
+		`wine reg add 'HKLM\Software\Microsoft\Windows NT\CurrentVersion' /v CurrentBuildNumber /d 19045 /f`,
+		compiler + ` -shared testdata/prng.c -ladvapi32 -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"`,
+	}, " >&2 && ")
+	boot := must(proc.Start(proc.Spec{Path: "/bin/sh", Env: w.env, Dir: must(os.Getwd()), Args: []string{"-c", script + " && echo && read -r _"}}))
 	t.Cleanup(boot.Close)
 	return w, func() {
 		if _, err := bufio.NewReader(boot.Stdout()).ReadString('\n'); err != nil {

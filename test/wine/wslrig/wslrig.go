@@ -5,6 +5,7 @@
 package wslrig
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -52,6 +53,7 @@ type WSL struct {
 	old         bool
 	listener    net.Listener
 	serving     sync.WaitGroup
+	hangUp      context.CancelFunc
 
 	mu       sync.Mutex
 	distros  []Distro
@@ -79,12 +81,16 @@ func Start(standIn, dir string, options Options) (*WSL, error) {
 	for _, d := range w.distros {
 		err = errors.Join(err, w.furnish(d))
 	}
+	var open context.Context
+	open, w.hangUp = context.WithCancel(context.Background())
 	w.serving.Go(func() {
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
 				return
 			}
+			// Wine can keep the socket of a process that has ended.
+			context.AfterFunc(open, func() { conn.Close() })
 			w.serving.Go(func() { w.serve(relay.New(conn)) })
 		}
 	})
@@ -150,6 +156,7 @@ func (w *WSL) Close() {
 	w.listener.Close()
 	w.distros = nil
 	w.mu.Unlock()
+	w.hangUp()
 	w.Shutdown()
 	w.serving.Wait()
 }
