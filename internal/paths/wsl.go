@@ -1,6 +1,7 @@
 package paths
 
 import (
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -86,4 +87,9 @@ func (w WSL) ToWindows(linux string) string {
 // IsDistroName reports whether WSL allows a name. Such a name needs no quoting.
 func IsDistroName(name string) bool {
 	return name != "" && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-") == ""
+}
+
+// VSCodeURL opens a distro's folder in VS Code, through its WSL remote.
+func VSCodeURL(distro, linux string) string {
+	return (&url.URL{Scheme: "vscode", Host: "vscode-remote", Path: "/wsl+" + distro + linux}).String()
 }

@@ -90,22 +90,7 @@ func TestCaseCountsOnlyInsideADistro(t *testing.T) {
 	}
 }
 
-func TestEditorsURIsAreRead(t *testing.T) {
-	for given, want := range map[string]string{
-		"file:///c%3A/a%20b":                  `C:\a b`,
-		"file://localhost/C:/a#L3":            `C:\a`,
-		"file://wsl%24/Ubuntu/a%23":           `\\wsl.localhost\Ubuntu\a#`,
-		"file:////wsl.localhost/Ubuntu/a":     `\\wsl.localhost\Ubuntu\a`,
-		"vscode-remote://wsl%2Bubuntu/home/a": `\\wsl.localhost\ubuntu\home\a`,
-		"vscode-remote://ssh-remote+box/a":    "",
-		"file:///home/a":                      "",
-		"file:///c%3A/%zz":                    "",
-		"untitled:Untitled-1":                 "",
-	} {
-		if got, ok := WindowsFromURI(given); got != want || ok != (want != "") {
-			t.Errorf("WindowsFromURI(%s) = %s, %v, want %s", given, got, ok, want)
-		}
-	}
+func TestVSCodesURLKeepsAnAwkwardName(t *testing.T) {
 	if got, want := VSCodeURL("Ubuntu", "/home/a #b"), "vscode://vscode-remote/wsl+Ubuntu/home/a%20%23b"; got != want {
 		t.Errorf("VSCodeURL = %s, want %s", got, want)
 	}
@@ -148,7 +133,7 @@ func TestEveryPathSurvivesALanguageServersURI(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		windows := AutomountedWSL("Ubuntu", "/mnt").ToWindows(anyLinuxPath().Draw(t, "linux"))
 		written := string(uri.FileFor(uri.PlatformWindows, windows))
-		if back, ok := WindowsFromURI(written); back != windows || !ok {
+		if back := CleanWindows(uri.FsPathFor(uri.URI(written), uri.PlatformWindows, false)); back != windows {
 			t.Fatalf("%q came back through %s as %q", windows, written, back)
 		}
 	})

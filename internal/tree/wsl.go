@@ -12,13 +12,10 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
-// NoScope keeps a distro's folder on this machine.
-const NoScope = config.NoScope
-
 // placeInWSL gives a session that belongs in a distro the scope "wsl:DISTRO", and
 // its workspace as the distro names it. It leaves any other alone.
 func (t *Tree) placeInWSL(ctx context.Context, caller *messages.Caller) error {
-	if caller.GetScope() == NoScope {
+	if caller.GetScope() == config.NoScope {
 		caller.Scope = ""
 		return nil
 	}
