@@ -93,7 +93,14 @@ func (m *markup) latencies(all []metrics.Latency) {
 		// From 0.1 ms to 100 s, each tenfold step alike.
 		length := min(max(math.Log10(l.Mean.Seconds())+4, 0)/6, 1)
 		m.add(`<tr><th scope="row">%s<td>%s<td>%s<td>%s<td>%s<td aria-hidden="true"><i style="width:%s%%"></i>`,
-			l.Tool, l.Calls, l.Mean.Round(10*time.Microsecond), l.Median, l.Tail, math.Round(100*length))
+			l.Tool, l.Calls, brief(l.Mean), brief(l.Median), brief(l.Tail), math.Round(100*length))
 	}
 	m.add(`</table>`)
+}
+
+func brief(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%.3g ms", d.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.1f s", d.Seconds())
 }
