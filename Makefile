@@ -6,7 +6,7 @@ export PATH := $(DEV)/bin:$(PATH)
 SERVERS := gopls vtsls typescript-language-server typescript biome pyright \
 	bash-language-server yaml-language-server vscode-json-language-server vscode-css-language-server vscode-html-language-server
 
-.PHONY: build demo test test-wsl lint generate bench servers cross plugin harness
+.PHONY: build demo test test-wsl lint generate bench chaos servers cross plugin harness
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/toolkeeper
@@ -17,6 +17,11 @@ demo:
 test: servers harness
 	scripts/tool wine prometheus
 	go test -race -count=1 -timeout 30m ./...
+
+SEED ?= 1
+DURATION ?= 1m
+chaos: servers
+	go run ./chaos/run -seed $(SEED) -duration $(DURATION)
 
 # For a Windows user, on a real distro: make test-wsl DISTRO=Ubuntu
 test-wsl:
