@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/edit"
@@ -80,9 +81,17 @@ func (c *Confined) Spawn(spec proc.Spec) (Process, error) {
 // Wrapped is this host with each process run through another's sandbox.
 type Wrapped struct {
 	*Host
-	// Wrap returns the command line that runs argv confined.
+	// Wrap returns the command line that runs argv confined, and able to write in Dir.
 	Wrap func(ctx context.Context, argv []string) ([]string, error)
+	// Dir takes the place of the user's caches, without which gopls reports false errors.
+	Dir string
 }
+
+// WorkDir implements Environment.
+func (w Wrapped) WorkDir() string { return w.Dir }
+
+// Discard implements Environment.
+func (w Wrapped) Discard(path string) error { return discard(w.Dir, path) }
 
 // Spawn implements Environment.
 func (w Wrapped) Spawn(spec proc.Spec) (Process, error) {
@@ -100,5 +109,8 @@ func (w Wrapped) Spawn(spec proc.Spec) (Process, error) {
 		return nil, messages.SandboxUnavailable.Errorf("the host's sandbox gave the command %.200q, which was not found", argv)
 	}
 	spec.Path, spec.Args = wrapper, argv[1:]
+	for _, name := range []string{"XDG_CACHE_HOME", "GOCACHE", "GOPLSCACHE", "npm_config_cache"} {
+		spec.Env = Variables(spec.Env).With(name, filepath.Join(w.Dir, strings.ToLower(name)))
+	}
 	return w.Host.Spawn(spec)
 }

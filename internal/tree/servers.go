@@ -3,6 +3,7 @@ package tree
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/toolkeeper-dev/toolkeeper/actors/lsp"
@@ -76,9 +77,15 @@ func (t *Tree) settleServers(ctx context.Context, policy sandbox.Policy, caller 
 		return lsp.Place{}, err
 	}
 	if confine := t.confiner.Load(); confine != nil {
-		wrap := func(ctx context.Context, argv []string) ([]string, error) { return (*confine)(ctx, caller, argv) }
+		// Such a sandbox has one writable folder. A server needs its caches more than the workspace, which we write for it.
+		policy.CacheDir = t.host.CacheDir()
+		inCache := &messages.Caller{Workspace: policy.Cache(), Mode: messages.Mode_MODE_WORKSPACE_WRITE}
+		wrap := func(ctx context.Context, argv []string) ([]string, error) { return (*confine)(ctx, inCache, argv) }
+		if err := os.MkdirAll(inCache.GetWorkspace(), 0o700); err != nil {
+			return lsp.Place{}, messages.FSIOError.Errorf("cannot make the servers' cache: %v; set TOOLKEEPER_CACHE_DIR to a writable folder", err)
+		}
 		if _, err := wrap(ctx, []string{"true"}); err == nil {
-			return lsp.Place{Env: env.Wrapped{Host: t.host, Wrap: wrap}, Confinement: policy.Mode.Label() + " by the host"}, nil
+			return lsp.Place{Env: env.Wrapped{Host: t.host, Wrap: wrap, Dir: inCache.GetWorkspace()}, Confinement: policy.Mode.Label() + " by the host"}, nil
 		}
 	}
 	// The project's own code then needs the user's trust.
