@@ -65,13 +65,13 @@ func (k *Keeper) Serve(ctx context.Context, options ServeOptions) (err error) {
 	pages, closePages := context.WithCancel(context.WithoutCancel(ctx))
 	defer closePages()
 	var serving errgroup.Group
-	url := ""
+	url, flush := "", func() {}
 	if site != nil {
-		finish, err := k.addPages(pages, site, post, options.Session, func() bool { return ctx.Err() == nil })
+		clients, finish, err := k.addPages(pages, site, post, options.Session, func() bool { return ctx.Err() == nil })
 		if err != nil {
 			return err
 		}
-		url = site.URL("/")
+		url, flush = site.URL("/"), clients.Flush
 		serving.Go(func() error {
 			defer finish()
 			defer closePages()
@@ -89,6 +89,7 @@ func (k *Keeper) Serve(ctx context.Context, options ServeOptions) (err error) {
 	draining, cancel := context.WithTimeout(pages, drainTimeout)
 	defer cancel()
 	k.tree.Drain(draining)
+	flush()
 	closePages()
 	return serving.Wait()
 }
@@ -109,12 +110,12 @@ func (k *Keeper) share(ctx context.Context, onDemand bool, stop func()) (*contro
 	return control.Share(k.tree, k.recorder, role, k.logger, sharing), nil
 }
 
-func (k *Keeper) addPages(ctx context.Context, site *web.Site, post *control.Post, options SessionOptions, ready func() bool) (finish func(), _ error) {
+func (k *Keeper) addPages(ctx context.Context, site *web.Site, post *control.Post, options SessionOptions, ready func() bool) (_ *mcpserver.HTTP, finish func(), _ error) {
 	pageOptions := options
 	pageOptions.Brief = true
 	own, err := k.Session(pageOptions)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	apps := own.appHost(ctx)
 	clients := mcpserver.NewHTTP(ctx, func(r *http.Request) (mcpserver.Source, func(), error) {
@@ -130,7 +131,7 @@ func (k *Keeper) addPages(ctx context.Context, site *web.Site, post *control.Pos
 	site.AddMCP(clients)
 	site.AddApps(apps)
 	site.AddStatus(web.Watched{Status: post.Status, Recorder: k.recorder, Apps: k.tree.Apps().Known, Doctor: own.examine})
-	return func() {
+	return clients, func() {
 		clients.Wait()
 		apps.Close()
 		_ = own.Close(context.Background()) // as above

@@ -17,6 +17,8 @@ const (
 	maxClients = 1024
 	// maxRequestBytes has room for a whole file to write.
 	maxRequestBytes = 64 << 20
+	// flushTimeout gives up on a client that does not read, or whose request never ends.
+	flushTimeout = 1500 * time.Millisecond
 )
 
 // HTTP is Streamable HTTP. Each client that initialises gets a Source of its own.
@@ -27,6 +29,8 @@ type HTTP struct {
 	handler http.Handler
 	clients sync.WaitGroup
 	count   atomic.Int64
+	// answering is held for reading by each POST, whose response carries its answer.
+	answering sync.RWMutex
 }
 
 type serverKey struct{}
@@ -40,6 +44,10 @@ func NewHTTP(life context.Context, open func(*http.Request) (_ Source, done func
 }
 
 func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost {
+		h.answering.RLock()
+		defer h.answering.RUnlock()
+	}
 	if r.Method != http.MethodPost || r.Header.Get("Mcp-Session-Id") != "" {
 		h.handler.ServeHTTP(w, r)
 		return
@@ -74,3 +82,17 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Wait returns when life has ended and the clients' sessions are closed.
 func (h *HTTP) Wait() { h.clients.Wait() }
+
+// Flush returns when the answers of the calls that have ended are written.
+func (h *HTTP) Flush() {
+	flushed := make(chan struct{})
+	go func() {
+		h.answering.Lock()
+		defer h.answering.Unlock()
+		close(flushed)
+	}()
+	select {
+	case <-flushed:
+	case <-time.After(flushTimeout):
+	}
+}

@@ -99,14 +99,13 @@ func (u *user) need(program string) string {
 }
 
 // expect requires each part in text, or its absence if it starts with "!".
-func (u *user) expect(text string, parts ...string) string {
+func (u *user) expect(text string, parts ...string) {
 	u.Helper()
 	for _, part := range parts {
 		if unwanted, negated := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == negated {
 			u.Fatalf("want %q in:\n%.6000s", part, text)
 		}
 	}
-	return text
 }
 
 func (u *user) configure(config string) { u.check(os.WriteFile(u.config, []byte(config), 0o600)) }

@@ -136,7 +136,7 @@ func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (u *user) overHTTP(s served, query string) *rig.Client {
-	transport := &mcp.StreamableClientTransport{Endpoint: s.base + "/mcp" + query, HTTPClient: &http.Client{Transport: bearer(s.token)}, MaxRetries: -1}
+	transport := &mcp.StreamableClientTransport{Endpoint: s.base + "/mcp" + query, HTTPClient: &http.Client{Transport: bearer(s.token)}, MaxRetries: -1, DisableStandaloneSSE: true}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(u.Context(), transport, nil)
 	u.check(err)
 	u.Cleanup(func() { _ = session.Close() })
