@@ -98,6 +98,7 @@ func (c *cell) configure(setup *messages.CellSetup) (*messages.ScopeInfo, error)
 	// Files work without a shell, so only commands fail.
 	c.login.Shell, c.shellErr = loginenv.Shell(c.settings.Shell)
 	c.login.Base = os.Environ()
+	c.login.Filter = func(variables []string) []string { return sandbox.WithoutSecrets(variables, c.settings.ForwardEnv) }
 	program, _ := os.Executable() // empty if it is not known
 	return &messages.ScopeInfo{Shell: c.login.Shell, Home: c.login.Base.Home(), Workspace: setup.GetWorkspace(), Program: program}, nil
 }

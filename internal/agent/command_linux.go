@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,6 +35,7 @@ type command struct {
 	stdout, stderr *capture
 	notes          []string
 	timedOut       bool
+	abandoned      bool
 	// done is closed once it has exited and its output is in.
 	done chan struct{}
 }
@@ -69,6 +71,9 @@ func (c *cell) run(ctx context.Context, session string, request *messages.ShellR
 		cmd.collect(request.GetStdin())
 	}
 	c.attend(ctx, cmd, c.timeout(request))
+	if cmd.abandoned { // its exit status would be our doing
+		return nil, messages.OutcomeUnknown.Errorf("the command was stopped before it ended, and may have done part of its work; check before you run it again")
+	}
 	result := c.result(cmd)
 	if streams(request) { // the caller has had it
 		result.Stdout, result.Stderr, result.StdoutCut, result.StderrCut = "", "", 0, 0
@@ -115,8 +120,9 @@ func (c *cell) start(session string, request *messages.ShellRunRequest) (*comman
 	}
 	variables := c.variables(request, cmd, dir)
 	argv := c.argv(request)
-	path, found := argv[0], true
+	path := argv[0]
 	if !strings.Contains(path, "/") {
+		var found bool
 		if path, found = proc.LookPath(path, filepath.SplitList(variables.Get("PATH"))); !found {
 			return nil, fmt.Errorf("%s: command not found: %w", argv[0], fs.ErrNotExist)
 		}
@@ -157,7 +163,7 @@ func (c *cell) workdir(given string) (string, error) {
 
 func (c *cell) argv(request *messages.ShellRunRequest) []string {
 	shell := []string{c.login.Shell}
-	login := append(shell, loginenv.LoginFlags(c.login.Shell)...)
+	login := slices.Concat(shell, loginenv.LoginFlags(c.login.Shell))
 	switch {
 	case len(request.GetArgv()) > 0:
 		return request.GetArgv()
@@ -184,9 +190,7 @@ func (c *cell) variables(request *messages.ShellRunRequest, cmd *command, dir st
 	if request.GetTerminal() != nil {
 		own["TERM"] = "xterm-256color"
 	}
-	for name, value := range c.setup.GetPinned() {
-		own[name] = value
-	}
+	maps.Copy(own, c.setup.GetPinned())
 	var removed []string
 	for _, entry := range request.GetEnv() {
 		name, value, sets := strings.Cut(entry, "=")
@@ -223,6 +227,7 @@ func (c *cell) attend(ctx context.Context, cmd *command, timeout time.Duration) 
 		cmd.timedOut = true
 		c.stop(cmd)
 	case <-ctx.Done():
+		cmd.abandoned = true
 		c.stop(cmd)
 	}
 	<-cmd.exited
@@ -269,13 +274,19 @@ func (c *cell) result(cmd *command) *messages.ShellRunResult {
 	result.Stdout, result.StdoutCut = cmd.stdout.take(result.GetRunning())
 	result.Stderr, result.StderrCut = cmd.stderr.take(result.GetRunning())
 	result.Notes = cmd.notes
-	if result.GetExitCode() != 0 && result.GetStdout()+result.GetStderr() != "" {
+	failed := result.GetExitCode() != 0
+	if failed && result.GetStdout()+result.GetStderr() != "" || halfDone(lastBytes(result.GetStderr())) {
 		evidence := lastBytes(result.GetStdout()) + "\n" + lastBytes(result.GetStderr())
 		if why := c.denial(&messages.Denial{What: &messages.Denial_Output{Output: evidence}}); why != "" {
-			result.Denied, result.Notes = true, append(slices.Clip(result.Notes), why)
+			result.Denied, result.Notes = failed, append(slices.Clip(result.Notes), why)
 		}
 	}
 	return result
+}
+
+// halfDone knows what git prints when it exits with 0 although it could not write a guarded file.
+func halfDone(stderr string) bool {
+	return strings.Contains(stderr, "unable to unlink") || strings.Contains(stderr, "could not write config file")
 }
 
 func lastBytes(text string) string { return text[max(0, len(text)-evidenceBytes):] }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -152,13 +153,18 @@ func stage(target, model string, content io.Reader, refusal error) (s staging, e
 	}
 	// Not named for its target, whose name may be as long as any can be.
 	s.path = filepath.Join(filepath.Dir(target), ".toolkeeper-"+rand.Text()[:12])
-	if err := edit.WriteLike(model, s.path, content); err != nil {
+	// Until it is flushed it has no name, so that a killed agent leaves nothing. NFS and 9p cannot do that.
+	s.file, err = os.OpenFile(filepath.Dir(target), os.O_WRONLY|unix.O_TMPFILE, edit.FirstMode(model))
+	unnamed := err == nil
+	if !unnamed {
+		if s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, edit.FirstMode(model)); err != nil {
+			return s, err
+		}
+	}
+	if err := cmp.Or(edit.FillLike(model, s.file, content), s.file.Sync()); err != nil || !unnamed {
 		return s, err
 	}
-	if s.file, err = os.Open(s.path); err != nil {
-		return s, err
-	}
-	return s, s.file.Sync()
+	return s, unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(int(s.file.Fd())), unix.AT_FDCWD, s.path, unix.AT_SYMLINK_FOLLOW)
 }
 
 func (s staging) discard() {

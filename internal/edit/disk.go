@@ -57,16 +57,24 @@ func matches(path string, kind messages.PathKind, want *messages.Fingerprint) (b
 
 // WriteLike makes a file at path with the mode and owner of model or, if that
 // is empty, as the umask says.
-func WriteLike(model, path string, content io.Reader) (err error) {
-	mode := fs.FileMode(0o666)
-	if model != "" {
-		mode = 0o600 // the model may be private
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+func WriteLike(model, path string, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, FirstMode(model))
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
+	return errors.Join(FillLike(model, file, content), file.Close())
+}
+
+// FirstMode is the mode to create a file with for FillLike.
+func FirstMode(model string) fs.FileMode {
+	if model != "" {
+		return 0o600 // the model may be private
+	}
+	return 0o666
+}
+
+// FillLike is WriteLike for a new file that is open.
+func FillLike(model string, file *os.File, content io.Reader) error {
 	if _, err := io.Copy(file, content); err != nil || model == "" {
 		return err
 	}

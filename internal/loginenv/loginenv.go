@@ -67,6 +67,8 @@ type Login struct {
 	Shell string
 	// Base is what the shell starts with.
 	Base env.Variables
+	// Filter, if set, has the last word on what a profile exports.
+	Filter func(variables []string) []string
 
 	mu        sync.Mutex
 	stamp     string
@@ -152,12 +154,23 @@ func (l *Login) adopt(captured env.Variables) env.Variables {
 			captured = captured.With(name, l.Base.Get(name))
 		}
 	}
-	return captured.With("PATH", mergedPath(l.Base.Get("PATH"), captured.Get("PATH")))
+	if l.Filter != nil {
+		captured = l.Filter(captured)
+	}
+	path := mergedPath(l.Base.Get("PATH"), captured.Get("PATH"))
+	// An active environment stays ahead of what the profile puts first, such as pyenv.
+	for _, name := range []string{"CONDA_PREFIX", "VIRTUAL_ENV"} {
+		active := l.Base.Get(name)
+		if at := slices.Index(path, filepath.Join(active, "bin")); active != "" && active == captured.Get(name) && at > 0 {
+			path = slices.Concat(path[at:at+1], path[:at], path[at+1:])
+		}
+	}
+	return captured.With("PATH", strings.Join(path, string(filepath.ListSeparator)))
 }
 
 // mergedPath puts back the folders that /etc/profile dropped. Those that led the
 // inherited PATH, as an active virtual environment's does, lead it again.
-func mergedPath(inherited, captured string) string {
+func mergedPath(inherited, captured string) []string {
 	kept := filepath.SplitList(captured)
 	var before, after []string
 	leading := true
@@ -171,5 +184,5 @@ func mergedPath(inherited, captured string) string {
 			after = append(after, folder)
 		}
 	}
-	return strings.Join(slices.Concat(before, kept, after), string(filepath.ListSeparator))
+	return slices.Concat(before, kept, after)
 }
