@@ -69,7 +69,7 @@ func (p Policy) useCache(l *layout, folder string) (map[string]string, error) {
 	} {
 		c.redirect(variable, cmp.Or(os.Getenv(variable), usual), strings.ToLower(variable))
 	}
-	c.forGo(home, userCache)
+	c.forGo(p, home, userCache)
 	c.forCargo(home, p.Workspace)
 	if npmrc := filepath.Join(home, ".npmrc"); l.mounts[resolved(npmrc)].access == hidden {
 		// Beside the cache, so that the sandbox cannot change it.
@@ -90,7 +90,9 @@ func (c caches) redirect(variable, usual, name string) bool {
 	return true
 }
 
-func (c caches) forGo(home, userCache string) {
+const goDownloads = "go/pkg/mod/cache/download"
+
+func (c caches) forGo(p Policy, home, userCache string) {
 	settings, _ := os.UserConfigDir()
 	saved := smallFile(cmp.Or(os.Getenv("GOENV"), filepath.Join(settings, "go", "env")))
 	if tool, err := exec.LookPath("go"); err == nil { // its own defaults come last
@@ -111,16 +113,45 @@ func (c caches) forGo(home, userCache string) {
 		return
 	}
 	c.show(downloads)
-	if proxies := setting("GOPROXY", ""); proxies != "" {
-		// A module cache's downloads are laid out as a proxy.
+	c.dropDangling(goDownloads)
+	if proxies := setting("GOPROXY", ""); proxies == "off" || proxies != "" && !p.Scope.Network {
+		// A module cache's downloads are laid out as a proxy. Before a real one, it would pass its newest version off as the latest.
 		c.variables["GOPROXY"] = (&url.URL{Scheme: "file", Path: downloads}).String() + "," + proxies
+	} else {
+		c.lendRequired(downloads, p.Workspace)
 	}
 	if direct := setting("GONOPROXY", setting("GOPRIVATE", "")); direct != "" {
-		c.lend(downloads, "go/pkg/mod/cache/download", func(name string) bool {
+		c.lend(downloads, goDownloads, func(name string) bool {
 			escaped, _, _ := strings.Cut(name, "/@v/")
 			path, err := module.UnescapePath(escaped)
 			return err == nil && module.MatchPrefixPatterns(direct, path) && !strings.HasSuffix(name, ".lock") && filepath.Base(name) != "list"
 		})
+	}
+}
+
+// lendRequired lends the module versions that the go.sum files at and just below the workspace name.
+func (c caches) lendRequired(downloads, workspace string) {
+	nested, _ := fs.Glob(os.DirFS(workspace), "*/go.sum")
+	for _, sums := range append(nested, "go.sum", "go.work.sum") {
+		for line := range strings.Lines(smallFile(filepath.Join(workspace, sums))) {
+			path, rest, _ := strings.Cut(line, " ")
+			version, _, _ := strings.Cut(rest, " ")
+			version, modOnly := strings.CutSuffix(version, "/go.mod")
+			path, pathErr := module.EscapePath(path)
+			version, versionErr := module.EscapeVersion(version)
+			if pathErr != nil || versionErr != nil {
+				continue
+			}
+			kinds := []string{".zip", ".ziphash"}
+			if modOnly {
+				kinds = []string{".mod", ".info"}
+			}
+			for _, kind := range kinds {
+				if name := filepath.Join(path, "@v", version+kind); exists(filepath.Join(downloads, name)) {
+					c.link(filepath.Join(downloads, name), filepath.Join(goDownloads, name))
+				}
+			}
+		}
 	}
 }
 
@@ -137,6 +168,7 @@ func (c caches) forCargo(home, workspace string) {
 	nested, _ := fs.Glob(os.DirFS(workspace), "*/Cargo.toml")
 	if len(nested) > 0 || exists(filepath.Join(workspace, "Cargo.toml")) {
 		for _, part := range []string{"registry/cache", "registry/index"} {
+			c.dropDangling(filepath.Join("cargo-home", part))
 			c.lend(filepath.Join(cargo, part), filepath.Join("cargo-home", part), func(name string) bool { return !strings.Contains(name, "/.git/") })
 		}
 	}
@@ -148,6 +180,19 @@ func (c caches) lend(from, to string, wanted func(name string) bool) {
 	_ = fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && wanted(name) {
 			c.link(filepath.Join(from, name), filepath.Join(to, name))
+		}
+		return nil
+	})
+}
+
+// dropDangling takes back what was lent and has since left the user's cache. A
+// new download would be written through the link, and fail.
+func (c caches) dropDangling(folder string) {
+	_ = fs.WalkDir(c.root.FS(), folder, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type() == fs.ModeSymlink {
+			if _, err := os.Stat(filepath.Join(c.folder, name)); os.IsNotExist(err) {
+				_ = c.root.Remove(name)
+			}
 		}
 		return nil
 	})
