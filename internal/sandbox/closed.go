@@ -85,7 +85,8 @@ func withoutTokens(npmrc string) string {
 	for line := range strings.Lines(npmrc) {
 		key, value, _ := strings.Cut(strings.ToLower(line), "=")
 		hasUser := strings.Contains(value, "://") && strings.Contains(value, "@")
-		if !hasUser && !slices.ContainsFunc([]string{"auth", "password", "token", "key"}, func(word string) bool { return strings.Contains(key, word) }) {
+		setting := strings.Trim(key[strings.LastIndex(key, ":")+1:], " \t#;")
+		if !hasUser && !slices.ContainsFunc([]string{"auth", "password", "token", "key", "keyfile"}, func(word string) bool { return strings.HasSuffix(setting, word) }) {
 			kept.WriteString(line)
 		}
 	}

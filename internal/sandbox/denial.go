@@ -22,8 +22,8 @@ type symptom struct {
 
 var symptoms = sync.OnceValue(func() []symptom {
 	return []symptom{
-		{regexp.MustCompile(`(?i)could not (write|lock) config file|\.git/config.*(read-only|busy)`), "git-config", "git's config is read-only"},
-		{regexp.MustCompile(`(?i)/hooks\b.*(read-only|busy|EROFS)|EROFS.*/hooks\b`), "git-hooks", "git's hooks are read-only"},
+		{regexp.MustCompile(`(?i)could not (write|lock) config file|\.git/(config|worktrees/).*(read-only|busy)`), "git-config", "git's config is read-only"},
+		{regexp.MustCompile(`(?i)(hooks|\.husky)\b.*(read-only|busy|EROFS)|EROFS.*(hooks|\.husky)\b`), "git-hooks", "git's hooks are read-only"},
 		{regexp.MustCompile(`(?i)docker\.sock|podman\.sock|containerd\.sock|Docker daemon`), "containers", "container sockets are closed"},
 		{regexp.MustCompile(`(?i)system_bus_socket|not been booted with systemd`), "system-bus", "the system bus is closed"},
 		{regexp.MustCompile(`(?i)connect to (user scope )?bus|/run/user/\d+/bus`), "session-bus", "the session bus is closed"},
@@ -80,6 +80,8 @@ func (l *layout) Guards(path string) string {
 		case !guarded:
 		case a == hidden:
 			return hiddenPath(folder, l.closed[folder])
+		case l.kept[folder] != "":
+			return granting(folder+" is read-only", l.kept[folder])
 		case isFolder(folder) && filepath.Base(folder) != ".git":
 			return granting("git's hooks are read-only", "git-hooks")
 		default:
@@ -98,7 +100,13 @@ func granting(what, grant string) string {
 }
 
 // ExplainRead says why a path, whose links are resolved, cannot be read, or "".
-func (p *Process) ExplainRead(path string) string { return p.layout.Hides(path) }
+func (p *Process) ExplainRead(path string) string {
+	why := p.layout.Hides(path)
+	if why == "" && TopOfTemp(path) != "" && p.layout.at(path) >= hidden && exists(path) {
+		return hiddenPath(path, "host-tmp")
+	}
+	return why
+}
 
 // Hides implements View.
 func (l *layout) Hides(path string) string {

@@ -1,11 +1,11 @@
 package sandbox
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -29,7 +29,7 @@ func repositoryAt(checkout string) (_ repository, found bool) {
 	if filepath.Base(filepath.Dir(own)) == "worktrees" && pathIn(own, smallFile(filepath.Join(own, "gitdir"))) == dotGit {
 		return repository{checkout, filepath.Dir(filepath.Dir(own))}, true
 	}
-	if worktree := setting(own, "worktree"); worktree != "" && pathIn(own, worktree) == checkout { // a submodule
+	if worktree := settings(filepath.Join(own, "config"), worktreePath); len(worktree) > 0 && pathIn(own, worktree[0]) == checkout { // a submodule
 		return repository{checkout, own}, true
 	}
 	return repository{checkout: checkout}, true
@@ -80,8 +80,12 @@ func (r repository) hooks() []string {
 	for _, folder := range r.gitFolders() {
 		all = append(all, filepath.Join(folder, "hooks"))
 	}
-	if moved := setting(r.common, "hookspath"); moved != "" {
-		all = append(all, pathIn(r.checkout, ExpandHome(moved)))
+	home := ExpandHome("~")
+	users := []string{filepath.Join(home, ".gitconfig"), filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "config")}
+	for _, file := range append(users, r.configs()...) {
+		for _, moved := range settings(file, hooksPath) {
+			all = append(all, pathIn(r.checkout, ExpandHome(moved)))
+		}
 	}
 	return all
 }
@@ -94,7 +98,10 @@ func (r repository) configs() []string {
 	}
 	for _, folder := range r.gitFolders() {
 		all = append(all, below(folder, "config", "config.worktree")...)
-		if worktree := setting(folder, "worktree"); worktree != "" {
+		for _, included := range settings(filepath.Join(folder, "config"), includePath) {
+			all = append(all, pathIn(folder, ExpandHome(included)))
+		}
+		for _, worktree := range settings(filepath.Join(folder, "config"), worktreePath) {
 			all = append(all, filepath.Join(pathIn(folder, worktree), ".git"))
 		}
 		worktrees, _ := os.ReadDir(filepath.Join(folder, "worktrees"))
@@ -114,12 +121,36 @@ func (r repository) redirections() (all []string) {
 	return slices.DeleteFunc(all, exists) // the user's own, from before the sandbox
 }
 
-func setting(gitFolder, key string) string {
-	found := regexp.MustCompile(`(?im)^\s*` + key + `\s*=\s*"?(.*?)"?\s*$`).FindStringSubmatch(smallFile(filepath.Join(gitFolder, "config")))
-	if found == nil || gitFolder == "" {
-		return ""
+// The keys of git's config that name a path.
+const (
+	hooksPath    = "hookspath"
+	includePath  = "path"
+	worktreePath = "worktree"
+)
+
+// settings returns each value of a key in a config file, whatever its section.
+func settings(file, key string) (values []string) {
+	for line := range strings.Lines(smallFile(file)) {
+		name, value, _ := strings.Cut(line, "=")
+		if value = strings.Trim(value, " \t\r\n\""); value != "" && strings.EqualFold(strings.TrimSpace(name), key) {
+			values = append(values, value)
+		}
 	}
-	return found[1]
+	return values
+}
+
+// trackedIn tells whether git's index names a file, or any in a folder. Where
+// the index abbreviates its names, or is large, the answer errs towards no.
+func trackedIn(checkout string) func(path string) bool {
+	index := smallFile(filepath.Join(checkout, ".git", "index"))
+	return func(path string) bool {
+		name, _ := filepath.Rel(checkout, path) // both are absolute
+		if isFolder(path) {
+			return strings.Contains(index, name+"/")
+		}
+		// A name follows its length, and ends in a NUL.
+		return strings.Contains(index, string([]byte{byte(len(name))})+name+"\x00")
+	}
 }
 
 func pathIn(folder, path string) string {

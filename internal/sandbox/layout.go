@@ -41,12 +41,16 @@ type layout struct {
 	openSockets []string
 	// closed has the grant that would show each hidden path.
 	closed map[string]string
+	// kept has the grant that would let each be written of the secrets that belong to the project, and so are shown.
+	kept map[string]string
+	// unguarded counts the repositories past maxRepositories.
+	unguarded int
 	// roots are writable, and untrusted are so in some mode.
 	roots, untrusted []string
 }
 
 func (p Policy) layout(cache string, programs ...string) (*layout, error) {
-	l := &layout{mounts: map[string]mount{"/": {access: readable}}, guards: map[string]access{}, closed: map[string]string{}, untrusted: p.Untrusted()}
+	l := &layout{mounts: map[string]mount{"/": {access: readable}}, guards: map[string]access{}, closed: map[string]string{}, kept: map[string]string{}, untrusted: p.Untrusted()}
 	var err error
 	if l.roots, err = p.WritableRoots(); err != nil {
 		return nil, err
@@ -128,13 +132,50 @@ func (l *layout) hideSecrets(p Policy) {
 			if grant != "credentials" && l.at(resolved(path)) == writable {
 				_ = os.MkdirAll(path, 0o700) // it fails for a file, which exists
 			}
-			l.hide(path, grant)
+			switch target := resolved(path); {
+			case !p.inProject(target):
+				l.hide(path, grant)
+			case path == p.File:
+				l.keep(target, grant)
+			default:
+				l.hideUntracked(target, grant, trackedIn(p.Workspace))
+			}
 		}
 	}
 }
 
+// inProject is false for a workspace that holds the home folder, and so every secret.
+func (p Policy) inProject(path string) bool {
+	return paths.Within(p.Workspace, filepath.Dir(path)) && !paths.Within(p.Workspace, ExpandHome("~"))
+}
+
+// hideUntracked is for a repository of dotfiles, where git would commit what is hidden as deleted.
+func (l *layout) hideUntracked(path, grant string, tracked func(path string) bool) {
+	if !tracked(path) {
+		l.hide(path, grant)
+		return
+	}
+	l.keep(path, grant)
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if entry.Type() != os.ModeSymlink {
+			l.hideUntracked(filepath.Join(path, entry.Name()), grant, tracked)
+		}
+	}
+}
+
+func (l *layout) keep(path, grant string) {
+	l.kept[path] = grant
+	l.protect(path)
+}
+
+// maxRepositories bounds a sandbox's start, since bubblewrap's time grows with the square of the mounts.
+const maxRepositories = 100
+
 func (l *layout) guardGit(p Policy) {
-	for _, r := range repositories(l.roots) {
+	all := repositories(l.roots)
+	l.unguarded = max(0, len(all)-maxRepositories)
+	for _, r := range all[:len(all)-l.unguarded] {
 		switch {
 		case p.Grants("git-hooks") && p.Grants("git-config"):
 			continue

@@ -28,6 +28,8 @@ type seal struct {
 	// events is nil if inotify is used up. Each check is then a whole one.
 	events  *os.File
 	stopped chan struct{}
+	// anchors are the folders that the sandbox was made on. One that is made anew outside does not show in it.
+	anchors map[string]os.FileInfo
 
 	mu      sync.Mutex
 	suspect bool
@@ -36,7 +38,12 @@ type seal struct {
 }
 
 func newSeal(p *Process) *seal {
-	s := &seal{process: p, suspect: true, stopped: make(chan struct{})}
+	s := &seal{process: p, suspect: true, stopped: make(chan struct{}), anchors: map[string]os.FileInfo{}}
+	for _, folder := range append([]string{p.policy.Workspace, p.policy.Cache()}, p.layout.roots...) {
+		if info, err := os.Stat(folder); err == nil {
+			s.anchors[folder] = info
+		}
+	}
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		close(s.stopped)
@@ -63,6 +70,12 @@ func (s *seal) check() ([]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.mend()
+	for folder, was := range s.anchors {
+		if now, err := os.Stat(folder); s.broken == nil && (os.IsNotExist(err) || err == nil && !os.SameFile(was, now)) {
+			s.broken = fmt.Errorf("%s was removed or replaced outside the sandbox", folder)
+			s.process.Kill()
+		}
+	}
 	notes := s.notes
 	s.notes = nil
 	return notes, s.broken

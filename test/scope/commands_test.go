@@ -135,7 +135,7 @@ func TestEachCommandCanHaveASandboxOfItsOwn(t *testing.T) {
 	for setting, lasts := range map[string]string{"true": "", "auto": "", "false": "!"} {
 		c := m.connect("scope: {sessionSandbox: " + setting + "}")
 		c.run("touch /tmp/mark; sleep 1000 & touch ../no", "Read-only")
-		c.run("ls /tmp; ps ax -o pid= | wc -l", lasts+"mark", lasts+"\n5")
+		c.run("ls /tmp; ps ax -o args= | grep 'sleep 100[0]'", lasts+"mark", lasts+"sleep 1000")
 		c.call("shell_job", rig.Args{"job_id": c.job("echo job"), "action": "wait"}, "exit 0")
 	}
 }

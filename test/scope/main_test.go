@@ -132,7 +132,7 @@ const (
 func newMachine(t *testing.T, files rig.Files) *machine {
 	t.Helper()
 	need(t, "bwrap")
-	m := &machine{T: t, dir: must(os.MkdirTemp("", "m")), uid: os.Getuid()} // short, for the sockets
+	m := &machine{T: t, dir: must(os.MkdirTemp("", "m")), uid: os.Getuid()} //nolint:usetesting // short, for the sockets
 	if m.uid == 0 {
 		m.uid = nobody
 	}
@@ -247,9 +247,9 @@ func (c client) call(tool string, args rig.Args, parts ...string) string {
 	return expect(c.T, reply.Text, parts...)
 }
 
-func (c client) run(command string, parts ...string) string {
+func (c client) run(command string, parts ...string) {
 	c.Helper()
-	return c.call("shell_run", rig.Args{"command": command}, parts...)
+	c.call("shell_run", rig.Args{"command": command}, parts...)
 }
 
 // job starts one, and returns its id.

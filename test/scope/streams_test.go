@@ -84,7 +84,7 @@ func tryTerminal(e embedded) {
 
 func TestShellPutsTheUsersTerminalInTheScope(t *testing.T) {
 	m := newMachine(t, nil)
-	command := m.command(binary, "shell")
+	command := m.command(binary, "shell", m.configured("scope: {shell: /bin/bash}"))
 	terminal := must(pty.StartWithSize(command, &pty.Winsize{Rows: 31, Cols: 91}))
 	defer terminal.Close()
 	var shown screen

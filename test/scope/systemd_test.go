@@ -51,7 +51,7 @@ func bootSystemd(t *testing.T) func(argv ...string) *exec.Cmd {
 	group := newCgroup(t)
 
 	args := strings.Fields("--as-pid-1 --new-session --die-with-parent --unshare-pid --unshare-cgroup --unshare-net --unshare-ipc --unshare-uts --cap-drop ALL")
-	for _, name := range strings.Fields("SETUID SETGID CHOWN DAC_OVERRIDE FOWNER KILL SETPCAP") {
+	for name := range strings.FieldsSeq("SETUID SETGID CHOWN DAC_OVERRIDE FOWNER KILL SETPCAP") {
 		args = append(args, "--cap-add", "CAP_"+name)
 	}
 	args = append(args, strings.Fields("--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/sbin /sbin --symlink usr/lib /lib --symlink usr/lib64 /lib64 "+
@@ -104,7 +104,7 @@ func newCgroup(t *testing.T) string {
 		lacking(t, errors.New("no cgroup2 file system is mounted"))
 	}
 	_, own, _ := strings.Cut(string(must(os.ReadFile("/proc/self/cgroup"))), "0::")
-	group, err := os.MkdirTemp(filepath.Join(mounts[unified].MountPoint, strings.TrimSpace(own)), "toolkeeper-test")
+	group, err := os.MkdirTemp(filepath.Join(mounts[unified].MountPoint, strings.TrimSpace(own)), "toolkeeper-test") //nolint:usetesting // a control group
 	lacking(t, err)
 	check(t, os.Chmod(group, 0o755))
 	t.Cleanup(func() {
