@@ -215,10 +215,10 @@ func (h *Handler) envelop(ctx context.Context, caller *messages.Caller, request 
 // interrupted has a code, and still matches the context's error.
 func interrupted(ctx context.Context, request proto.Message) error {
 	coded := messages.FSAborted.Errorf("the call was cancelled; nothing was written")
-	switch label := Label(request); {
-	case label == "shell_run":
+	switch Label(request) {
+	case "shell_run":
 		coded = messages.OutcomeUnknown.Errorf("the call was cancelled, which ends the command; check its effect before you repeat it")
-	case label == "":
+	case "":
 		coded = messages.LSPRequestCancelled.Errorf("the call was cancelled; nothing was written")
 	}
 	return fmt.Errorf("%w (%w)", coded, ctx.Err())

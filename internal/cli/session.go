@@ -29,7 +29,7 @@ func (f *sessionFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.Workspace, "workspace", "", "work in `DIR` (default: the current folder)")
 	flags.StringVar(&f.Config, "config", "", "read `FILE` (default: $TOOLKEEPER_CONFIG, else toolkeeper/config.yaml in the user's config folder)")
-	flags.StringVar(&f.Scope, "scope", "", "run commands, files and servers in `SCOPE`: local, wsl[:DISTRO], ssh:HOST, or a name in scope.launchers")
+	flags.StringVar(&f.Scope, "scope", "", "run commands, files and servers in `SCOPE`: local, wsl[:DISTRO], ssh:HOST, a name in scope.launchers, or none")
 	flags.BoolVar(&f.Trust, "trust", false, "let the workspace's own code run even where servers are not confined")
 	flags.BoolVar(&f.Shared, "shared", false, "use the language servers and scopes of the shared tree, starting it if need be")
 	addChoice(command, &f.Mode, "mode", "what tools may write", "read-only", "workspace-write", "danger-full-access")

@@ -11,7 +11,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
 
-// AgentsFolder, in our cache on the other machine, has a folder for each build, named by its SHA-256.
+// AgentsFolder is in our cache on the other machine, and has a folder for each build, named by its SHA-256.
 const AgentsFolder = "agent"
 
 // bootstrap says what the machine is, is told which build to run, and asks for

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -131,7 +132,7 @@ func logIn(configuredShell string, forwarded []string) {
 	variables := forwarded
 	if shell, err := loginenv.Shell(configuredShell); err == nil { // a command reports it
 		captured, _ := (&loginenv.Login{Shell: shell, Base: os.Environ()}).Variables() // and its note
-		variables = append(captured, forwarded...)
+		variables = slices.Concat([]string(captured), forwarded)
 	}
 	for _, entry := range variables {
 		name, value, _ := strings.Cut(entry, "=")

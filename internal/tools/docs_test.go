@@ -67,11 +67,12 @@ func TestReferencePageMatchesTheCatalog(t *testing.T) {
 }
 
 func TestTheDocsExplainEveryErrorCode(t *testing.T) {
-	var page string
+	var all strings.Builder
 	pages, _ := filepath.Glob("../../docs/*.md")
 	for _, file := range pages {
-		page += readFile(t, file)
+		all.WriteString(readFile(t, file))
 	}
+	page := all.String()
 	var codes [][]string
 	files, _ := filepath.Glob("../../messages/errors*.go")
 	for _, file := range files {
