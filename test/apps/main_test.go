@@ -15,18 +15,25 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/toolkeeper-dev/toolkeeper"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/test/insist"
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
-const patience = 90 * time.Second
+const patience = insist.Patience
 
 var (
 	stage   *rig.Rig
 	fakeapp = sync.OnceValue(func() string { return must(Build(stage, "test/apps/fakeapp")) })
+)
+
+var (
+	check      = insist.NoError
+	installed  = insist.Installed
+	expect     = insist.Parts
+	eventually = insist.Eventually
 )
 
 func TestMain(m *testing.M) {
@@ -44,42 +51,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// installed skips a test that lacks a program, except in CI.
-func installed(t *testing.T, missing error) {
-	t.Helper()
-	if missing != nil && os.Getenv("CI") == "" {
-		t.Skip(missing)
-	}
-	check(t, missing)
-}
-
-// expect wants each part in text, or with a leading ! not in it.
-func expect(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if unwanted, negated := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == negated {
-			t.Errorf("want %q in:\n%.4000s", part, text)
-		}
-	}
-}
-
-// eventually waits for a condition that no event announces.
-func eventually(t *testing.T, what string, met func() bool) {
-	t.Helper()
-	for deadline, tick := time.Now().Add(patience), time.Tick(10*time.Millisecond); !met(); <-tick {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
 }
 
 // fake is an entry of apps.servers.

@@ -20,14 +20,22 @@ import (
 	"testing"
 	"time"
 
+	"github.com/toolkeeper-dev/toolkeeper/test/insist"
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
-const patience = 90 * time.Second
+const patience = insist.Patience
 
 var (
 	stage   *rig.Rig
 	tarball = sync.OnceValues(func() (string, error) { return Pack(stage) })
+)
+
+var (
+	check      = insist.NoError
+	installed  = insist.Installed
+	expect     = insist.Parts
+	eventually = insist.Eventually
 )
 
 func TestMain(m *testing.M) {
@@ -42,45 +50,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// installed skips a test that lacks a program, except in CI.
-func installed(t *testing.T, missing error) {
-	t.Helper()
-	if missing != nil && os.Getenv("CI") == "" {
-		t.Skip(missing)
-	}
-	check(t, missing)
-}
-
-func expect(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if unwanted, negated := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == negated {
-			t.Fatalf("want %q in:\n%s", part, text)
-		}
-	}
-}
-
-// eventually waits for a condition that no event announces.
-func eventually(t *testing.T, what string, met func() bool) {
-	t.Helper()
-	ticker, deadline := time.NewTicker(25*time.Millisecond), time.After(patience)
-	defer ticker.Stop()
-	for !met() {
-		select {
-		case <-ticker.C:
-		case <-deadline:
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
 }
 
 // emptyProfile has no plugin yet; the packed one is returned with it.

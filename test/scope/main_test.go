@@ -16,19 +16,26 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolkeeper-dev/toolkeeper"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
+	"github.com/toolkeeper-dev/toolkeeper/test/insist"
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
-const patience = 90 * time.Second
+const patience = insist.Patience
 
 var stage *rig.Rig
+
+var (
+	check      = insist.NoError
+	lacking    = insist.Installed
+	expect     = insist.Parts
+	eventually = insist.Eventually
+)
 
 func TestMain(m *testing.M) {
 	stage = must(rig.Enter())
@@ -49,52 +56,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// lacking skips a test that cannot run here, except in CI.
-func lacking(t *testing.T, missing error) {
-	t.Helper()
-	if missing != nil && os.Getenv("CI") == "" {
-		t.Skip(missing)
-	}
-	check(t, missing)
-}
-
 func need(t *testing.T, program string) string {
 	t.Helper()
 	path, err := stage.Program(program, "make servers")
 	lacking(t, err)
 	return path
-}
-
-// expect requires each part in text, or its absence if it starts with "!".
-func expect(t *testing.T, text string, parts ...string) string {
-	t.Helper()
-	for _, part := range parts {
-		if unwanted, negated := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == negated {
-			t.Fatalf("want %q in:\n%.4000s", part, text)
-		}
-	}
-	return text
-}
-
-// eventually waits for a condition that no event announces.
-func eventually(t *testing.T, what string, met func() bool) {
-	t.Helper()
-	ticker, deadline := time.NewTicker(10*time.Millisecond), time.After(patience)
-	defer ticker.Stop()
-	for !met() {
-		select {
-		case <-ticker.C:
-		case <-deadline:
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
 }
 
 func running(below int, command string) []rig.Process {

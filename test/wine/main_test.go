@@ -13,11 +13,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/toolkeeper-dev/toolkeeper/test/insist"
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 	"github.com/toolkeeper-dev/toolkeeper/test/wine/wslrig"
 )
 
 var stage *rig.Rig
+
+var (
+	check = insist.NoError
+	need  = insist.Installed
+)
 
 func TestMain(m *testing.M) {
 	stage = must(rig.Enter())
@@ -42,22 +48,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// need skips a test whose program is missing, except in CI.
-func need(t *testing.T, missing error) {
-	t.Helper()
-	if missing != nil && os.Getenv("CI") == "" {
-		t.Skip(missing)
-	}
-	check(t, missing)
 }
 
 func needSandbox(t *testing.T) {
