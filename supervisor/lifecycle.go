@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -106,7 +107,9 @@ func (s *slot) onExit(err error) {
 		s.stop(reason, cause)
 	case run.reason != reasonCrash, err == nil, errors.Is(err, context.Canceled):
 	case reason == reasonCrash: // a call noticed the death first, but Run knows more about it
-		run.cause = fmt.Errorf("%w; %w", run.cause, cause)
+		if !strings.HasSuffix(run.cause.Error(), cause.Error()) {
+			run.cause = fmt.Errorf("%w; %w", run.cause, cause)
+		}
 	default:
 		run.reason, run.cause = reason, cause
 		s.keepUp = s.keepUp && restarts(reason)

@@ -72,7 +72,9 @@ func Remedy(child *messages.ChildStatus) string {
 }
 
 // Label tells a child from others of its name.
-func Label(child *messages.ChildStatus) string { return child.GetName() + " " + child.GetDetail() }
+func Label(child *messages.ChildStatus) string {
+	return strings.TrimSpace(child.GetName() + " " + child.GetDetail())
+}
 
 // Facts returns a child's state, and then what else is known of it.
 func Facts(child *messages.ChildStatus, now time.Time) []string {
