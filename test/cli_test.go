@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -35,7 +36,12 @@ func TestCommandLine(t *testing.T) {
 }
 
 func TestIdleMemoryIsUnder25MB(t *testing.T) {
-	a := newProject(t, shapesInGo).connect("")
+	// Linux maps a cached file in the pieces that it was written in. The linker's are
+	// large, and add up to 4 MB of unused pages, by chance.
+	p, binary := newProject(t, shapesInGo), filepath.Join(t.TempDir(), "toolkeeper")
+	p.check(exec.Command("sh", "-c", `dd bs=4096 if="$0" of="$1" && chmod +x "$1"`, stage.Binary, binary).Run())
+	a := agent{p, must(rig.Connect(t.Context(), exec.Command(binary, "mcp", "--workspace", p.dir), nil))}
+	defer a.Close()
 	if tools := must(a.ListTools(t.Context(), nil)).Tools; len(tools) == 0 {
 		t.Fatal("no tools are listed")
 	}

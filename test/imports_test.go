@@ -27,7 +27,7 @@ var layers = [][]string{
 	{""},
 	{"internal/cli"},
 	{"cmd/", "examples/"},
-	{"chaos", "test", "test/"},
+	{"chaos", "chaos/", "test", "test/"},
 }
 
 func layerOf(name string) int {

@@ -51,7 +51,8 @@ func Enter() (*Rig, error) {
 		return nil, err
 	}
 	r := &Rig{Dir: dir, Dev: dev, Binary: filepath.Join(dir, "toolkeeper"), Online: os.Environ()}
-	if _, err := output("go", "build", "-C", Checkout(), "-o", r.Binary, "./cmd/toolkeeper"); err != nil {
+	// Static, as "make build" and the plugin ship it.
+	if _, err := output("env", "CGO_ENABLED=0", "go", "build", "-C", Checkout(), "-o", r.Binary, "./cmd/toolkeeper"); err != nil {
 		return nil, err
 	}
 
