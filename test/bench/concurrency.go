@@ -46,7 +46,8 @@ func callOn(ctx context.Context, session *toolkeeper.Session, tool, file string)
 // never answers. That server uses no processor, so any delay is a queue of ours.
 func (b *bench) besideSlowRequest() {
 	const slowMethod = "textDocument/diagnostic"
-	w, log := b.workspace(tinyRuff("slow").with(rig.Files{"slow.x": "word\n"}), "ours"), filepath.Join(b.Dir, "slow.log")
+	w := b.workspace(tinyRuff("slow").with(rig.Files{"slow.x": "word\n"}), "ours")
+	log := filepath.Join(w.dir, "slow.log") // where a confined server can write
 	var config struct {
 		LSP struct {
 			Servers object `json:"servers"`
