@@ -99,9 +99,10 @@ func (l *listing) show(offers *messages.Offers) {
 		// The client lets a View read any resource of ours, and this one has what the user has selected.
 		l.server.RemoveResources(ideContextURI)
 	}
-	last := l.shown.Swap(next)
+	last := l.shown.Load()
 	reconcile(&l.logger, last.tools, next.tools, func(tool *mcp.Tool) { l.server.AddTool(tool, l.call) }, l.server.RemoveTools)
 	reconcile(&l.logger, last.resources, next.resources, func(r appResource) { l.server.AddResource(r.Resource, l.reader(r)) }, l.server.RemoveResources)
+	l.shown.Store(next) // last, since a call of a tool that is on it goes straight to the server
 }
 
 func reconcile[T any](logger *zerolog.Logger, last, next map[string]T, add func(T), remove func(...string)) {
