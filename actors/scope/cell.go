@@ -60,7 +60,11 @@ func startCell(ctx context.Context, policy sandbox.Policy) (*cell, error) {
 	c.program, c.agentLink = process, connect(process, c.hear)
 	if err := c.conn.Call(ctx, setup, c.info); err != nil {
 		c.close()
-		return nil, messages.ScopeUnreachable.Errorf("our agent did not start (%v): %s", err, process.StderrTail())
+		failure := messages.ScopeUnreachable.Errorf("our agent did not start (%v): %s", err, process.StderrTail())
+		if isLoss(ctx, err) {
+			return nil, diedStarting{failure}
+		}
+		return nil, failure
 	}
 	c.describe(policy)
 	return c, nil
@@ -152,8 +156,9 @@ type resident struct {
 // Run implements supervisor.Child.
 func (r *resident) Run(ctx context.Context, link *supervisor.Link) (err error) {
 	r.policy = sandbox.Policy{Config: r.service.config.Load(), Workspace: r.place.workspace, Mode: r.place.mode, CacheDir: r.service.cacheDir}
-	if r.cell, err = startCell(ctx, r.policy); err != nil {
-		return r.place.failedStart(err)
+	r.cell, err = startCell(ctx, r.policy)
+	if err = r.service.starts.judge(ctx, Local, err); err != nil {
+		return err
 	}
 	defer r.place.epoch.Add(1)
 	defer r.staging.close()

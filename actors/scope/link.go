@@ -114,10 +114,14 @@ func (a *agentLink) do(ctx context.Context, request proto.Message) (proto.Messag
 		defer done()
 	}
 	result, err := a.conn.Do(ctx, request)
-	if (errors.Is(err, wire.ErrEnded) || errors.Is(err, wire.ErrUnanswered)) && ctx.Err() == nil {
+	if isLoss(ctx, err) {
 		return nil, fmt.Errorf("%w to the agent", supervisor.ErrLost)
 	}
 	return result, err
+}
+
+func isLoss(ctx context.Context, err error) bool {
+	return (errors.Is(err, wire.ErrEnded) || errors.Is(err, wire.ErrUnanswered)) && ctx.Err() == nil
 }
 
 // streamsOnly passes on the callbacks of a stream. An agent may ask its caller nothing else.

@@ -53,6 +53,7 @@ type Service struct {
 	targets    Targets
 	dial       Dialer
 	swept      sync.Once
+	starts     starts
 
 	mu     sync.Mutex
 	places map[address]*place
@@ -83,8 +84,6 @@ type place struct {
 	spec *supervisor.Spec
 	// epoch counts the generations that have ended, each with all that ran in it.
 	epoch atomic.Int64
-	// stumbled is the epoch in which a start last failed.
-	stumbled atomic.Int64
 	// calls are under way, and demand is signalled when one begins.
 	calls  atomic.Int64
 	demand chan struct{}
@@ -97,19 +96,11 @@ type place struct {
 	gone    bool
 }
 
-// failedStart takes the first failure after a generation that worked for a crash: what
-// killed that one, such as a lack of memory, may have killed this one as it started.
-func (p *place) failedStart(err error) error {
-	if epoch := p.epoch.Load(); p.stumbled.Swap(epoch) != epoch {
-		return err
-	}
-	return supervisor.Permanent(err)
-}
-
 // NewService starts no scope: each starts with the first call that needs it. With
 // a Dialer, every session is forwarded to the shared tree, as to a site.
 func NewService(sup *supervisor.Supervisor, c *config.Config, cacheDir string, targets Targets, dial Dialer) *Service {
 	s := &Service{supervisor: sup, cacheDir: cacheDir, targets: targets, dial: dial, places: map[address]*place{}}
+	s.starts.lastWorked = map[string]bool{}
 	s.config.Store(c)
 	sweepStaging(cacheDir)
 	return s

@@ -37,11 +37,13 @@ func (s *site) Run(ctx context.Context, link *supervisor.Link) error {
 	if err := s.awaitDemand(ctx, link); err != nil {
 		return err
 	}
-	reach := s.launch
+	var err error
 	if s.service.dial != nil {
-		reach = s.dialShared
+		err = s.dialShared(ctx)
+	} else {
+		err = s.service.starts.judge(ctx, s.place.scope, s.launch(ctx, link))
 	}
-	if err := reach(ctx, link); err != nil {
+	if err != nil {
 		return err
 	}
 	s.place.site.Store(s)
@@ -51,7 +53,7 @@ func (s *site) Run(ctx context.Context, link *supervisor.Link) error {
 	return s.attend(ctx, link)
 }
 
-func (s *site) dialShared(ctx context.Context, _ *supervisor.Link) error {
+func (s *site) dialShared(ctx context.Context) error {
 	conn, err := s.service.dial(ctx)
 	if err == nil {
 		s.agentLink = connect(socketPeer{conn}, refuse)
@@ -65,29 +67,26 @@ func (s *site) launch(ctx context.Context, link *supervisor.Link) error {
 	settings := &s.service.config.Load().Scope
 	target, err := s.service.targets(settings, s.place.scope)
 	if err != nil {
-		return supervisor.Permanent(err)
+		return err
 	}
 	link.Progress(&messages.Progress{Message: "connecting to " + s.place.scope})
 	connection, err := launch.Connect(ctx, s.place.scope, target, settings.AgentBinaries, link.Progress)
 	if err != nil {
-		return s.place.failedStart(err)
+		return err
 	}
 	link.Attach(connection.PID(), connection.StderrTail)
 	link.Alive()
 	s.agentLink = connect(connection, s.hear)
-	if err = s.configure(ctx); err == nil {
-		return nil
+	if err = s.configure(ctx); !errors.Is(err, supervisor.ErrLost) {
+		if err != nil {
+			s.close()
+		}
+		return err
 	}
-	if errors.Is(err, supervisor.ErrLost) && s.place.epoch.Load() > 0 {
-		return s.attend(ctx, link) // it has run there before, so this is a crash
+	if _ = s.attend(ctx, link); s.err != nil && !errors.Is(s.err, syscall.EPIPE) { // such as another version of the wire
+		return diedStarting{messages.ScopeUnreachable.Errorf("%v; see scope.agentBinaries\n%s", s.err, connection.StderrTail())}
 	}
-	if errors.Is(err, supervisor.ErrLost) {
-		err = connection.Failure(ctx)
-	}
-	if s.close(); s.err != nil && !errors.Is(s.err, syscall.EPIPE) { // such as another version of the wire
-		err = messages.ScopeUnreachable.Errorf("%v; see scope.agentBinaries\n%s", s.err, connection.StderrTail())
-	}
-	return supervisor.Permanent(err)
+	return diedStarting{connection.Failure(ctx)}
 }
 
 // hear takes the events of the site's children as those of our own tree.

@@ -170,3 +170,29 @@ func TestAConfiguredLauncherCarriesStreamsStatusAndModes(t *testing.T) {
 	})
 	expect(t, e.run("echo back").GetStdout(), "back")
 }
+
+func TestAnAgentThatDiesAsItStartsIsACrashWhereItHasRun(t *testing.T) {
+	there := t.TempDir()
+	// Each file in doomed ends one start: that of the launcher, or that of the agent.
+	check(t, rig.Files{"launch": `for doom in "$HOME"/doomed/*; do
+  rm "$doom" 2>/dev/null || break
+  case $doom in *agent) printf 'toolkeeper: machine %s\n' "$(uname -sm)"; read -r _; echo toolkeeper: ready ;; esac
+  echo out of memory >&2; exit 1
+done
+exec "$@"`}.Write(there))
+	config := fmt.Sprintf("scope: {launchers: {box: [env, HOME=%s, sh, %[1]s/launch]}, agentBinaries: {%s: %s}}", there, runtime.GOARCH, stage.Binary)
+	e := embed(t, config, toolkeeper.SessionOptions{Scope: "box"})
+	askNewSession := func(dooms ...string) error {
+		for _, doom := range dooms {
+			check(t, rig.Files{"doomed/" + doom: ""}.Write(there))
+		}
+		session := must(e.keeper.Session(toolkeeper.SessionOptions{Workspace: e.dir, Scope: "box"}))
+		defer session.Close(t.Context())
+		_, err := session.Do(t.Context(), &messages.ScopeInfoRequest{})
+		return err
+	}
+	expect(t, fmt.Sprint(askNewSession("1 agent")), "SCOPE_UNREACHABLE", "out of memory")
+	check(t, askNewSession())
+	check(t, askNewSession("1 agent", "2 launcher", "3 agent"))
+	expect(t, fmt.Sprint(askNewSession("1 launcher", "2 launcher")), "SCOPE_UNREACHABLE", "out of memory")
+}
