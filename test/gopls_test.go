@@ -3,7 +3,9 @@
 package test
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -66,6 +68,30 @@ func TestPackagesMadeDuringTheSessionAreNotLeftOut(t *testing.T) {
 		const use = "\n\nimport \"example.com/m/lib\"\n\nvar _ = lib.F\n"
 		a.write(rig.Files{"lib/lib.go": "package lib\n\nfunc F() {}\n", "lib/lib_test.go": "package lib_test" + use, "n/n.go": "package n" + use})
 		a.call(tool, args, "lib/lib_test.go", "n/n.go")
+	}
+}
+
+func TestAFileThatAListingMissedIsNotLeftOutOfItsPackage(t *testing.T) {
+	for name, spoil := range map[string]string{"gone": "rm b.go", "half saved": ": >b.go"} {
+		t.Run(name, func(t *testing.T) {
+			p := goProject(t, rig.Files{"a.go": "package m\n\nvar A = B\n", "b.go": "package m\n\nimport \"m/lib\"\n\nvar B = lib.L\n"})
+			p.write(rig.Files{"go.mod": "module m\n\ngo 1.22\n", "lib/lib.go": "package lib\n\nconst L = 1\n"})
+			// This go command spoils the file for the length of one listing.
+			bin := t.TempDir()
+			p.check(os.WriteFile(filepath.Join(bin, "go"), fmt.Appendf(nil, `#!/bin/sh
+case $* in *-deps=true*) [ -e spoil ] && mv spoil spoilt && kept=$(cat b.go) && %s ;; esac
+%s "$@"; status=$?
+[ -z "$kept" ] || echo "$kept" >b.go
+exit $status`, spoil, need(t, "go")), 0o755))
+			a := p.connect(fmt.Sprintf("lsp: {servers: {gopls: {env: {PATH: %q}}}}\nscope: {writableRoots: [%q, %q]}", bin+":"+os.Getenv("PATH"), bin, p.dir))
+			a.diagnose("a.go", "no diagnostics")
+			a.write(rig.Files{"spoil": "", "c.go": "package m\n"})
+			a.diagnose("c.go")
+			a.wantFile("spoilt", "")
+			a.call("lsp_navigate", navigate("lib/lib.go", "L", "references"), "b.go")
+			a.diagnose("a.go", "no diagnostics")
+			a.diagnose("b.go", "no diagnostics")
+		})
 	}
 }
 

@@ -55,9 +55,7 @@ var gopls = &Profile{
 	ReadsClosed:  true,
 	Previews:     always,
 	Strategy: func(s *Server) Strategy {
-		return &goplsStrategy{
-			wholeProject: wholeProject{puller{s}}, loads: goplsLoads{Server: s, doubted: map[string]bool{}}, created: map[string]struct{}{},
-		}
+		return &goplsStrategy{wholeProject: wholeProject{puller{s}}, loads: newGoplsLoads(s), created: map[string]struct{}{}}
 	},
 }
 
@@ -69,7 +67,7 @@ const maxLoadedOneByOne = 32
 // pushes come in two phases under one version, and are never used as proof.
 type goplsStrategy struct {
 	wholeProject
-	loads                       goplsLoads
+	loads                       *goplsLoads
 	modulesRead, modulesChanged atomic.Bool
 
 	mu sync.Mutex

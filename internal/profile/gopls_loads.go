@@ -28,11 +28,14 @@ type goplsLoads struct {
 	// ending counts the listings that have ended, and whose folders are not in doubted yet.
 	ending  int
 	doubted map[string]bool
-	// last has the folders of the last changes that were sent with no listing asked for, and lastAt says when.
-	last   []string
-	lastAt time.Time
+	// sent has the time of each folder's last change that was sent with no listing asked for.
+	sent map[string]time.Time
 	// mended counts the times that those were listed again. An answer from across one may rest on the bad listing.
 	mended atomic.Int64
+}
+
+func newGoplsLoads(s *Server) *goplsLoads {
+	return &goplsLoads{Server: s, doubted: map[string]bool{}, sent: map[string]time.Time{}}
 }
 
 var listingEnd = regexp.MustCompile(`go/packages\.Load #.*\\tduration=([\d.a-zµ]+)`)
@@ -45,14 +48,16 @@ func (l *goplsLoads) observe(message []byte) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// Changes that were sent near its end may have reached gopls only after it.
-	if took, _ := time.ParseDuration(string(end[1])); time.Since(l.lastAt) < took/2 { // 0 if it cannot be read
-		for _, folder := range l.last {
+	// Changes that were sent while it ran may have reached gopls only after it.
+	took, _ := time.ParseDuration(string(end[1])) // 0 if it cannot be read
+	for folder, at := range l.sent {
+		if time.Since(at) < took {
 			l.relist(folder)
 			l.mended.Add(1)
 		}
 	}
-	l.loaded, l.last = true, nil
+	clear(l.sent)
+	l.loaded = true
 	l.ending++
 	go func() {
 		changes := l.Mirror.Undelivered(context.Background())
@@ -68,25 +73,22 @@ func (l *goplsLoads) observe(message []byte) {
 }
 
 // changed has gopls list again the packages whose changes may have met a listing.
-// One that is under way needs nothing: gopls drops it when it hears of a change.
 func (l *goplsLoads) changed(changes []mirror.Change) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	again := map[string]bool{}
 	for _, change := range changes {
 		if folder := filepath.Dir(change.Path); l.Mirror.IsSource(change.Path) {
-			// A new file needs a listing in any case, and gopls may have read it before it hears of it.
-			again[folder] = again[folder] || change.Op == watch.Created || !l.loaded || l.ending > 0 || l.doubted[folder]
+			// gopls may have read a file that a listing lacked before it hears of it.
+			lacked := change.Op == watch.Created || change.WasAbsent
+			again[folder] = again[folder] || lacked || !l.loaded || l.ending > 0 || l.doubted[folder]
 		}
-	}
-	if len(again) > 0 {
-		l.last, l.lastAt = nil, time.Now()
 	}
 	for folder, doubted := range again {
 		if delete(l.doubted, folder); doubted {
 			l.relist(folder)
 		} else {
-			l.last = append(l.last, folder)
+			l.sent[folder] = time.Now()
 		}
 	}
 }

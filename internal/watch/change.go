@@ -13,6 +13,8 @@ const (
 	Created Op = iota + 1
 	Changed
 	Deleted
+	// returned is Changed with WasAbsent, inside a changeSet.
+	returned
 )
 
 func (op Op) String() string {
@@ -33,6 +35,9 @@ type Change struct {
 	// Path is absolute, and under the root as it was given.
 	Path string
 	Op   Op
+	// WasAbsent marks a changed file that was gone for a while, so that a listing of its
+	// folder may have lacked it. A folder whose stats are compared does not always show that.
+	WasAbsent bool
 }
 
 // changeSet holds one net Op for each path. A nil set records nothing.
@@ -43,9 +48,9 @@ func (c changeSet) add(path string, op Op) {
 	case c == nil:
 	case before == Created && op == Deleted:
 		delete(c, path)
-	case before == Created:
+	case before == Created, before == returned && op == Changed:
 	case before == Deleted && op == Created:
-		c[path] = Changed
+		c[path] = returned
 	default:
 		c[path] = op
 	}
@@ -54,7 +59,11 @@ func (c changeSet) add(path string, op Op) {
 func (c changeSet) sorted() []Change {
 	var changes []Change
 	for path, op := range c {
-		changes = append(changes, Change{path, op})
+		if op == returned {
+			changes = append(changes, Change{path, Changed, true})
+		} else {
+			changes = append(changes, Change{Path: path, Op: op})
+		}
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes

@@ -130,13 +130,18 @@ func (t *tree) checkFile(f *folder, name string, since time.Time) {
 }
 
 // replace indexes an entry afresh. What is there both before and after nets to Changed.
-func (t *tree) replace(f *folder, name string) {
+func (t *tree) replace(f *folder, name string, left bool) {
 	if f.dropped || f.cache || f.entries == nil || t.halted() {
 		return
 	}
+	path := f.join(name)
+	left = left || t.changes[path] == returned
 	t.remove(f, name)
-	if info, err := os.Lstat(f.join(name)); err == nil {
+	if info, err := os.Lstat(path); err == nil {
 		t.add(f, name, f.kindOf(info.Mode()))
+	}
+	if !left && t.changes[path] == returned {
+		t.changes[path] = Changed
 	}
 }
 

@@ -35,8 +35,8 @@ func (s *scarce) add(path string) watchID {
 // lossy drops every event, as a queue does that is always full.
 type lossy struct{ notifier }
 
-func (l lossy) drain(func(watchID, string)) bool {
-	l.notifier.drain(func(watchID, string) {})
+func (l lossy) drain(func(watchID, string, bool)) bool {
+	l.notifier.drain(func(watchID, string, bool) {})
 	return false
 }
 

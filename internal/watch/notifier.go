@@ -13,8 +13,9 @@ type notifier interface {
 	add(path string) watchID
 	remove(watchID)
 	// drain delivers every event queued so far, with an empty name for those
-	// about the folder itself. It reports false if some were lost.
-	drain(deliver func(id watchID, name string)) (complete bool)
+	// about the folder itself. Left says that the name was deleted or moved away.
+	// It reports false if some were lost.
+	drain(deliver func(id watchID, name string, left bool)) (complete bool)
 	// wait blocks until there are events. It reports false if none will come.
 	wait() bool
 	// interrupt ends wait for good.
@@ -25,12 +26,12 @@ type notifier interface {
 // noEvents watches nothing, so that every folder is polled.
 type noEvents struct{}
 
-func (noEvents) add(string) watchID               { return 0 }
-func (noEvents) remove(watchID)                   {}
-func (noEvents) drain(func(watchID, string)) bool { return true }
-func (noEvents) wait() bool                       { return false }
-func (noEvents) interrupt()                       {}
-func (noEvents) close()                           {}
+func (noEvents) add(string) watchID                     { return 0 }
+func (noEvents) remove(watchID)                         {}
+func (noEvents) drain(func(watchID, string, bool)) bool { return true }
+func (noEvents) wait() bool                             { return false }
+func (noEvents) interrupt()                             {}
+func (noEvents) close()                                 {}
 
 // rewatch puts a watch on the folder that is now at f's path, if one can be had.
 func (t *tree) rewatch(f *folder) {

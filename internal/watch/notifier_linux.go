@@ -66,7 +66,7 @@ func writtenElsewhere(fsType uint32) bool {
 func (n *inotify) remove(id watchID) { _, _ = unix.InotifyRmWatch(n.fd, uint32(id)) }
 
 // drain reads as much as is queued when it starts, so a busy writer cannot keep it going.
-func (n *inotify) drain(deliver func(watchID, string)) (complete bool) {
+func (n *inotify) drain(deliver func(watchID, string, bool)) (complete bool) {
 	size, err := queuedBytes(n.fd)
 	if size == 0 {
 		return err == nil
@@ -89,7 +89,7 @@ func (n *inotify) drain(deliver func(watchID, string)) (complete bool) {
 		case len(name) > 0 && mask == unix.IN_ISDIR|unix.IN_ATTRIB:
 			// It is still the same folder, and its own watch tells of this too.
 		default:
-			deliver(id, string(name))
+			deliver(id, string(name), mask&(unix.IN_DELETE|unix.IN_MOVED_FROM) != 0)
 		}
 	}
 	return complete

@@ -164,3 +164,31 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		}
 	}
 }
+
+func TestAFileThatWasGoneForAWhileIsMarked(t *testing.T) {
+	d := newDisk(t, withEvents)
+	d.create("backed up", "edited", "in/folder", "recreated", "renamed over", "seen gone")
+	d.watch()
+	d.remove("seen gone")
+	other := d.hub.Subscribe(d.root)
+	defer other.Close()
+	_, err := other.Sync(t.Context())
+	d.must(err)
+
+	d.move("backed up", "backup")
+	d.move("in", "out")
+	d.remove("recreated")
+	d.edit("backed up", "edited", "recreated", "seen gone", "draft")
+	d.move("draft", "renamed over")
+	d.move("out", "in")
+	d.remove("backup")
+	changes, err := d.sub.Sync(t.Context())
+	d.must(err)
+	var want []Change
+	for _, name := range []string{"backed up", "edited", "in/folder", "recreated", "renamed over", "seen gone"} {
+		want = append(want, Change{d.path(name), Changed, name != "edited" && name != "renamed over"})
+	}
+	if !slices.Equal(changes, want) {
+		t.Errorf("changes = %v, want %v", changes, want)
+	}
+}

@@ -29,9 +29,9 @@ type tree struct {
 
 	entries, maxEntries, maxLinkedEntries int
 
-	hints map[hint]struct{}
-	heard time.Time // no event before this was lost
-	lost  bool      // some after it were
+	hints map[hint]bool // true if the name was deleted or moved away
+	heard time.Time     // no event before this was lost
+	lost  bool          // some after it were
 
 	scanned bool
 	changes changeSet // of the refresh under way
@@ -51,7 +51,7 @@ func newTree(root string) *tree {
 		notifier:         newNotifier(),
 		watched:          map[watchID][]*folder{},
 		polled:           map[*folder]struct{}{},
-		hints:            map[hint]struct{}{},
+		hints:            map[hint]bool{},
 		maxEntries:       maxEntries,
 		maxLinkedEntries: maxLinkedEntries,
 	}
@@ -65,13 +65,13 @@ func newTree(root string) *tree {
 // listen turns the queued events into hints.
 func (t *tree) listen() {
 	now := time.Now()
-	complete := t.notifier.drain(func(id watchID, name string) {
+	complete := t.notifier.drain(func(id watchID, name string, left bool) {
 		for _, f := range t.watched[id] {
 			if name == "" || name == cacheTag || name == venvMarker {
-				t.hints[hint{folder: f}] = struct{}{}
+				t.hints[hint{folder: f}] = false
 			}
 			if name != "" && !f.cache && !skipped(name) {
-				t.hints[hint{f, name}] = struct{}{}
+				t.hints[hint{f, name}] = left || t.hints[hint{f, name}]
 			}
 		}
 	})
@@ -133,12 +133,13 @@ func (t *tree) applyHints() {
 	hints := slices.SortedFunc(maps.Keys(t.hints), func(a, b hint) int {
 		return cmp.Or(len(a.folder.path)-len(b.folder.path), len(a.name)-len(b.name))
 	})
-	t.hints = map[hint]struct{}{}
+	left := t.hints
+	t.hints = map[hint]bool{}
 	for _, h := range hints {
 		if h.name == "" {
 			t.scan(h.folder, time.Time{})
 		} else {
-			t.replace(h.folder, h.name)
+			t.replace(h.folder, h.name, left[h])
 		}
 	}
 }
