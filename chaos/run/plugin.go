@@ -78,14 +78,19 @@ func (p *plugin) configure(sections rig.Args) error {
 	return p.conn.Call(context.Background(), request, &messages.Done{})
 }
 
-// asOperator finds the tree as "toolkeeper status" does.
-func (p *plugin) asOperator() (control.Tree, error) {
-	for _, found := range control.Survey(context.Background(), os.Getenv("TOOLKEEPER_CACHE_DIR")) {
-		if int(found.GetPid()) == p.process.Process.Pid {
-			return found, nil
+// asOperator finds the tree as "toolkeeper status" does, with the patience of any other call.
+func (p *plugin) asOperator() (found control.Tree, _ error) {
+	if !await(context.Background(), patience, func() bool {
+		for _, found = range control.Survey(context.Background(), os.Getenv("TOOLKEEPER_CACHE_DIR")) {
+			if int(found.GetPid()) == p.process.Process.Pid {
+				return true
+			}
 		}
+		return false
+	}) {
+		return control.Tree{}, errors.New("the plugin's tree gave no status")
 	}
-	return control.Tree{}, errors.New("the plugin's tree gave no status")
+	return found, nil
 }
 
 func (p *plugin) children() ([]*messages.ChildStatus, error) {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/gorilla/websocket"
 )
@@ -245,6 +246,8 @@ func (ide *IDE) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c := &client{ws: ws, gone: make(chan struct{})}
+	// The library's own hangs up if a pong has to wait a second behind a large message.
+	ws.SetPingHandler(func(data string) error { return ws.WriteControl(websocket.PongMessage, []byte(data), time.Time{}) })
 	if !authorised {
 		_, _, _ = ws.ReadMessage() // closing with a request unread would reset the connection
 		c.close(websocket.ClosePolicyViolation)
