@@ -70,12 +70,13 @@ func configFile(t *testing.T, section rig.Args) string {
 type keeper struct {
 	*testing.T
 	*toolkeeper.Keeper
-	session   *toolkeeper.Session
-	workspace string
+	session           *toolkeeper.Session
+	workspace, config string
 }
 
 func open(t *testing.T, section rig.Args) *keeper {
-	k := &keeper{T: t, Keeper: must(toolkeeper.New(toolkeeper.Options{ConfigFile: configFile(t, section)})), workspace: must(filepath.EvalSymlinks(t.TempDir()))}
+	k := &keeper{T: t, workspace: must(filepath.EvalSymlinks(t.TempDir())), config: configFile(t, section)}
+	k.Keeper = must(toolkeeper.New(toolkeeper.Options{ConfigFile: k.config}))
 	t.Cleanup(func() { check(t, k.Close(context.Background())) })
 	k.session = must(k.Session(toolkeeper.SessionOptions{Workspace: k.workspace, Brief: true}))
 	return k

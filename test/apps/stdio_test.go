@@ -113,6 +113,19 @@ func TestListsFollowChangesAndRestarts(t *testing.T) {
 	eventually(t, "the new process's list", func() bool { return !strings.Contains(k.tools("mcp__a__grow"), "sprout") })
 }
 
+func TestToolsStayListedWhileAReloadReplacesTheirServer(t *testing.T) {
+	k := open(t, servers(fake("a")))
+	k.tools("mcp__a__echo")
+	gate := filepath.Join(t.TempDir(), "gate")
+	check(t, syscall.Mkfifo(gate, 0o600))
+	held := rig.Args{"serverName": "a", "command": "sh", "args": []string{"-c", `cat "$0" && exec "$1"`, gate, fakeapp()}}
+	check(t, os.Rename(configFile(t, servers(held)), k.config))
+	check(t, k.Reload(t.Context()))
+	k.tools("mcp__a__echo")
+	check(t, os.WriteFile(gate, nil, 0o600))
+	expect(t, k.call("mcp__a__echo", nil), "called echo")
+}
+
 func TestBadServersHarmNoOther(t *testing.T) {
 	k := open(t, servers(
 		rig.Args{"serverName": "missing", "command": "no-such-program"},
