@@ -52,12 +52,12 @@ func (p Policy) useCache(l *layout, folder string, offline bool) (map[string]str
 		"GOPLSCACHE": filepath.Join(userCache, "gopls"), "PIP_CACHE_DIR": filepath.Join(userCache, "pip"), "UV_CACHE_DIR": filepath.Join(userCache, "uv"),
 		"npm_config_cache": filepath.Join(home, ".npm"), "pnpm_config_store_dir": filepath.Join(home, ".local/share/pnpm/store"),
 		"YARN_GLOBAL_FOLDER": filepath.Join(home, ".yarn/berry"), "BUN_INSTALL_CACHE_DIR": filepath.Join(home, ".bun/install/cache"),
-		"GRADLE_USER_HOME": filepath.Join(home, ".gradle"),
 	} {
 		c.redirect(variable, cmp.Or(os.Getenv(variable), usual), strings.ToLower(variable))
 	}
 	c.forGo(home, userCache, p.Workspace)
 	c.forCargo(home, p.Workspace)
+	c.redirectHome("GRADLE_USER_HOME", filepath.Join(home, ".gradle"), "gradle_user_home", "gradle.properties", "init.gradle", "init.gradle.kts", "init.d")
 	if npmrc := filepath.Join(home, ".npmrc"); l.mounts[resolved(npmrc)].access == hidden {
 		// Beside the cache, so that the sandbox cannot change it.
 		if err := os.WriteFile(folder+".npmrc", []byte(withoutTokens(smallFile(npmrc)+"\n")), 0o600); err == nil {
@@ -165,15 +165,25 @@ func (c caches) lendRequired(downloads, workspace string) {
 	}
 }
 
-func (c caches) forCargo(home, workspace string) {
-	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
-	if !c.redirect("CARGO_HOME", cargo, "cargo-home") {
-		return
+// redirectHome is redirect for a folder that also has the user's settings, which are lent.
+// It returns the user's folder, or "" if that is used as it is.
+func (c caches) redirectHome(variable, usual, name string, settings ...string) string {
+	users := cmp.Or(os.Getenv(variable), usual)
+	if !c.redirect(variable, users, name) {
+		return ""
 	}
-	for _, name := range []string{"config.toml", "config", "credentials.toml"} {
-		if path := filepath.Join(cargo, name); hostfs.Present(path) && c.at(resolved(path)) < hidden {
-			c.link(path, filepath.Join("cargo-home", name))
+	for _, setting := range settings {
+		if path := filepath.Join(users, setting); hostfs.Present(path) && c.at(resolved(path)) < hidden {
+			c.link(path, filepath.Join(name, setting))
 		}
+	}
+	return users
+}
+
+func (c caches) forCargo(home, workspace string) {
+	cargo := c.redirectHome("CARGO_HOME", filepath.Join(home, ".cargo"), "cargo-home", "config.toml", "config", "credentials.toml")
+	if cargo == "" {
+		return
 	}
 	nested, _ := fs.Glob(os.DirFS(workspace), "*/Cargo.toml")
 	if len(nested) > 0 || hostfs.Present(filepath.Join(workspace, "Cargo.toml")) {

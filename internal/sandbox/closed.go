@@ -6,22 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/socket"
 	"github.com/toolkeeper-dev/toolkeeper/internal/wsl"
 )
-
-// credentialStores are relative to the home folder.
-var credentialStores = []string{
-	".ssh", ".gnupg", ".netrc", ".git-credentials", ".config/git/credentials", ".password-store", ".local/share/keyrings",
-	".aws", ".azure", ".config/gcloud", ".kube", ".docker/config.json", ".config/containers/auth.json",
-	".vault-token", ".terraform.d/credentials.tfrc.json", ".pgpass", ".my.cnf", ".Xauthority",
-	".config/gh", ".config/glab-cli", ".config/hub", ".config/op", ".config/rclone",
-	".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".npmrc",
-	".claude/.credentials.json", ".codex/auth.json", ".dsh/.credentials.yaml", ".dsh/credentials.yaml", ".cache/huggingface/token",
-	".mozilla", ".config/google-chrome", ".config/chromium",
-}
 
 // secrets returns the paths that each grant would show.
 func (p Policy) secrets() map[string][]string {
@@ -40,7 +28,7 @@ func (p Policy) secrets() map[string][]string {
 		locks = append(locks, windowsLocks...)
 	}
 	// WSLg has the display's sockets, and a second view of every file in the distro.
-	credentials := append(below(home, credentialStores...), filepath.Join(mounts.Root, "wslg"))
+	credentials := append(p.credentials(home), filepath.Join(mounts.Root, "wslg"))
 	return map[string][]string{"credentials": credentials, "ide-locks": locks, "toolkeeper": own}
 }
 
@@ -77,20 +65,6 @@ func (p Policy) maskedDrives() ([]string, error) {
 	}
 	mounts, err := wsl.OwnMounts()
 	return mounts.Points(), err
-}
-
-// withoutTokens returns an .npmrc that still names its registries.
-func withoutTokens(npmrc string) string {
-	var kept strings.Builder
-	for line := range strings.Lines(npmrc) {
-		key, value, _ := strings.Cut(strings.ToLower(line), "=")
-		hasUser := strings.Contains(value, "://") && strings.Contains(value, "@")
-		setting := strings.Trim(key[strings.LastIndex(key, ":")+1:], " \t#;")
-		if !hasUser && !slices.ContainsFunc([]string{"auth", "password", "token", "key", "keyfile"}, func(word string) bool { return strings.HasSuffix(setting, word) }) {
-			kept.WriteString(line)
-		}
-	}
-	return kept.String()
 }
 
 func below(folder string, names ...string) []string {

@@ -22,8 +22,11 @@ func ExpandHome(path string) string {
 
 // resolved returns path with the links resolved in as much of it as exists.
 func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil || filepath.Dir(path) == path {
-		return target
+	// Most that are asked about are missing, which one call shows. EvalSymlinks makes one for each name.
+	if top := filepath.Dir(path) == path; top || hostfs.Present(path) {
+		if target, err := filepath.EvalSymlinks(path); err == nil || top {
+			return target
+		}
 	}
 	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }

@@ -124,6 +124,23 @@ func TestHooksAreGuardedInSubmodulesAndFromASubfolder(t *testing.T) {
 	d.want(d.arranged(), readable, ".husky/pre-commit")
 }
 
+func TestAGitFolderIsGuardedUnderAnyNameAndGrantsNothing(t *testing.T) {
+	for name, script := range map[string]string{"a file": "git init -q --separate-git-dir store", "a link": "git init -q; mv .git store; ln -s store .git"} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t)
+			d.run(script)
+			l := d.arranged()
+			d.want(l, readable, "store/hooks/pre-commit", "store/config")
+			d.want(l, writable, "store/index")
+			if isLink := strings.Contains(fmt.Sprint(l.gitGaps), "is a link"); isLink != (name == "a link") {
+				t.Errorf("the gaps are %q", l.gitGaps)
+			}
+			d.run("mv store ..; rm .git; " + map[string]string{"a file": "echo gitdir: ../store > .git", "a link": "ln -s ../store .git"}[name])
+			d.want(d.arranged(), readable, "../store/index")
+		})
+	}
+}
+
 func TestWhatCannotBeGuardedIsReported(t *testing.T) {
 	d := newDesk(t)
 	gaps := func(want string) {

@@ -30,8 +30,12 @@ func (l *layout) guardGit(p Policy, g *git) {
 		l.guardGitConfig(levers{configs: usersFiles, included: users.included})
 	}
 	for _, r := range all {
+		dotGit := filepath.Join(r.checkout, ".git")
 		if p.Server {
-			l.protect(filepath.Join(r.checkout, ".git"))
+			l.protect(dotGit)
+		}
+		if _, err := os.Readlink(dotGit); err == nil && l.at(r.checkout) == writable {
+			l.gitGaps = append(l.gitGaps, dotGit+" is a link, which can be pointed at other hooks (put a file with \"gitdir: FOLDER\" in its place)")
 		}
 		found := g.levers(r, users.hooks)
 		if guardHooks {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +17,8 @@ type repository struct {
 	checkout string
 	// common holds the hooks and the config. For a linked worktree it is the main checkout's.
 	common string
+	// named stands in for that if the checkout only points to it. It is guarded, and grants nothing.
+	named string
 }
 
 // repositoryAt trusts a .git file only if the repository names this checkout in
@@ -25,14 +28,20 @@ func (g *git) repositoryAt(checkout string) (_ repository, found bool) {
 	if info, err := os.Lstat(dotGit); err != nil {
 		return repository{}, false
 	} else if info.IsDir() {
-		return repository{checkout, dotGit}, true
+		return repository{checkout: checkout, common: dotGit}, true
+	}
+	if isFolder(dotGit) { // a link
+		return repository{checkout: checkout, named: resolved(dotGit)}, true
 	}
 	own := pathIn(checkout, strings.TrimPrefix(smallFile(dotGit), "gitdir: "))
 	if filepath.Base(filepath.Dir(own)) == "worktrees" && pathIn(own, smallFile(filepath.Join(own, "gitdir"))) == dotGit {
-		return repository{checkout, filepath.Dir(filepath.Dir(own))}, true
+		return repository{checkout: checkout, common: filepath.Dir(filepath.Dir(own))}, true
 	}
 	if g.worktreeOf(own) == checkout { // a submodule
-		return repository{checkout, own}, true
+		return repository{checkout: checkout, common: own}, true
+	}
+	if hostfs.Present(filepath.Join(own, "HEAD")) { // as --separate-git-dir leaves it
+		return repository{checkout: checkout, named: own}, true
 	}
 	return repository{checkout: checkout}, true
 }
@@ -82,10 +91,10 @@ func (g *git) repositories(roots []string) (all []repository) {
 
 // gitFolders returns the repository's own, and those of its submodules.
 func (r repository) gitFolders() []string {
-	if r.common == "" {
+	folders := []string{cmp.Or(r.common, r.named)}
+	if folders[0] == "" {
 		return nil
 	}
-	folders := []string{r.common}
 	for i := 0; i < len(folders); i++ {
 		_ = filepath.WalkDir(filepath.Join(folders[i], "modules"), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() && hostfs.Present(filepath.Join(path, "HEAD")) {
@@ -118,10 +127,10 @@ func (g *git) levers(r repository, usersHooks []string) (all levers) {
 		}
 	}
 	moved(r.checkout, usersHooks)
-	if dotGit := filepath.Join(r.checkout, ".git"); dotGit != r.common {
+	if dotGit := filepath.Join(r.checkout, ".git"); !isFolder(dotGit) {
 		all.configs = append(all.configs, dotGit)
 	}
-	for _, folder := range r.gitFolders() {
+	for i, folder := range r.gitFolders() {
 		files := below(folder, "config", "config.worktree")
 		worktrees, _ := os.ReadDir(filepath.Join(folder, "worktrees"))
 		for _, worktree := range worktrees {
@@ -131,7 +140,7 @@ func (g *git) levers(r repository, usersHooks []string) (all levers) {
 		settings := g.settings(files...)
 		all.configs, all.included = append(all.configs, files...), append(all.included, settings.included...)
 		all.hooks = append(all.hooks, filepath.Join(folder, "hooks"))
-		if folder == r.common {
+		if i == 0 {
 			moved(r.checkout, settings.hooks)
 		}
 		if checkout := g.worktreeOf(folder); checkout != "" {

@@ -5,8 +5,11 @@ import (
 	"strings"
 )
 
-// secretWords mark a variable as a credential where one ends its name.
-var secretWords = []string{"KEY", "APIKEY", "KEY_ID", "TOKEN", "AUTHTOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"}
+// secretEndings mark a variable as a credential. One that starts with _ is a whole word of its name.
+var secretEndings = []string{
+	"_KEY", "_APIKEY", "_KEY_ID", "_TOKEN", "_AUTHTOKEN", "_PAT", "_SECRET", "_CREDENTIALS",
+	"PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "_SSHPASS", "_MYSQL_PWD",
+}
 
 // Inherited returns the variables that a scope may have from its owner, whose own
 // keys are no business of the commands that it runs.
@@ -19,6 +22,6 @@ func WithoutSecrets(variables, forwarded []string) []string {
 	return slices.DeleteFunc(slices.Clone(variables), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains(forwarded, name) &&
-			slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasSuffix("_"+strings.ToUpper(name), "_"+word) })
+			slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix("_"+strings.ToUpper(name), ending) })
 	})
 }

@@ -145,6 +145,19 @@ func TestSecretsStayHiddenFromEveryTool(t *testing.T) {
 	c.run("cat ~/.claude/ide/2.lock ~/.ssh/id ~/.netrc ~/.docker/config.json; ps ax -o args", "!secret", "sleep 1000")
 }
 
+func TestSecretsStayHiddenWhereVariablesMoveThem(t *testing.T) {
+	m := newMachine(t, rig.Files{
+		home + "/xdg/gh/hosts.yml": "secret", home + "/xdg/other": "plain", home + "/rust/credentials.toml": "secret", home + "/kube2": "secret",
+		home + "/.gradle/gradle.properties": "a mirror",
+	})
+	m.variables = []string{
+		"XDG_CONFIG_HOME=" + home + "/xdg", "CARGO_HOME=" + home + "/rust", "KUBECONFIG=/missing:" + home + "/kube2", "NETRC=/dev/null", "GNUPGHOME=" + home,
+		"PGPASSWORD=secret", "MYSQL_PWD=secret", "DB_PASS=secret", "GITHUB_PAT=secret", "COMPASS=north",
+	}
+	m.connect("").run("cat ~/xdg/gh/hosts.yml ~/xdg/other ~/rust/* $CARGO_HOME/* ~/kube2 $GRADLE_USER_HOME/*; env; true >/dev/null",
+		"exit 0", "plain", "a mirror", "COMPASS=north", "!secret")
+}
+
 func TestGitCommitsWhileItsHooksAndConfigStayPut(t *testing.T) {
 	m := newMachine(t, rig.Files{"a": "a"})
 	m.outside("git init -q; rm -r .git/hooks; git add a; git commit -qm first; git worktree add -q ../linked")
