@@ -121,6 +121,17 @@ func TestJSONMayBeIndentedWithTabs(t *testing.T) {
 	}
 }
 
+func TestOtherSpellingsMeanTheSame(t *testing.T) {
+	for text, plain := range map[string]string{
+		`{"scope": {"sshArgs": ["\/a\t\\", "\ud83d\ude00"]}}` + "\n\t\n": `scope: {sshArgs: ["/a\t\\", 😀]}`,
+		"scope: {timeoutMs: 01000, sessionSandbox: no}":                  "scope: {timeoutMs: 1000, sessionSandbox: false}",
+	} {
+		if diff := cmp.Diff(mustParse(t, "c", plain).Scope, mustParse(t, "c", text).Scope); diff != "" {
+			t.Errorf("%q:\n%s", text, diff)
+		}
+	}
+}
+
 func TestWrittenKeysWinOverMergedOnes(t *testing.T) {
 	c := mustParse(t, "c.yaml", `lsp:
   servers:
@@ -146,35 +157,38 @@ func TestRelativeCommandIsTakenFromTheFilesFolder(t *testing.T) {
 func TestMistakesNameFileLineAndKey(t *testing.T) {
 	const server = "lsp:\n  servers:\n    a:\n      "
 	for text, want := range map[string]string{
-		"lsp:\n  timeout_ms: 1":             "c.yaml:2: lsp.timeout_ms: unknown key; did you mean timeoutMs?",
-		"tools: {}":                         "c.yaml:1: tools: unknown key; the keys here are apps, ide, lsp, metricsAddress, scope, trustedWorkspaces",
-		"lsp:\n  timeoutMs: 60s":            `c.yaml:2: lsp.timeoutMs: expected a whole number from 1 to 604800000, found the text "60s"`,
-		"lsp:\n  maxSymbols: -1":            "c.yaml:2: lsp.maxSymbols: expected a whole number from 1 to 1000000, found -1",
-		"lsp:\n  maxSymbols: 1.5":           "c.yaml:2: lsp.maxSymbols: expected a whole number from 1 to 1000000, found 1.5",
-		"lsp:\n  maxServers: 1e30":          "c.yaml:2: lsp.maxServers: expected a whole number from 1 to 1024, found 1e30",
-		"lsp:\n  servers: [a]":              "c.yaml:2: lsp.servers: expected a mapping (key: value), found a list",
-		"- a":                               "c.yaml:1: expected a mapping (key: value), found a list",
-		"lsp: {}\nlsp: {}":                  "c.yaml:2: lsp: duplicate key, first given on line 1; keep one",
-		"lsp:\n  servers:\n\ta: {}":         "c.yaml:3: indented with a tab, which YAML forbids; use spaces",
-		"lsp:\n  timeoutMs: 1\n\ta: 2":      "c.yaml:3: indented with a tab, which YAML forbids; use spaces",
-		"```yaml\nlsp: {}\n```":             "c.yaml:1: a Markdown fence was pasted in; remove the lines of ```",
-		"// mine\n{\n\"lsp\": {}}":          "c.yaml:1: // starts no comment in YAML or JSON; use #",
-		"ide:\n  a:\u00a01\n  b: 2":         "c.yaml:2: has a no-break space, as text from a web page may; type a plain one",
-		"lsp:\n# caf\xe9\nide:":             "c.yaml:2: not valid UTF-8; save the file as that",
-		"\n" + `ide: {lockDir: "C:\Users"}`: "c.yaml:2: not valid YAML or JSON: did not find expected hexdecimal number; " + backslashRemedy,
-		server + `command: "C:\new"`:        `c.yaml:4: lsp.servers.a.command: "C:\new" has a control character; ` + backslashRemedy,
-		"lsp:\n  a: b: c":                   "c.yaml:2: not valid YAML or JSON: mapping values are not allowed in this context",
-		"lsp: {}\n---\nlsp: {}":             "c.yaml:3: a second YAML document starts here; join the two, and remove the --- between them",
-		"trustedWorkspaces:\n- src":         `c.yaml:2: trustedWorkspaces[0]: "src" is relative; give an absolute path, or one that starts with ~/`,
-		server + "command: !!js x()":        "c.yaml:4: lsp.servers.a.command: the tag !!js is not supported, and nothing is evaluated; write the value itself",
-		server + "configuration: [!e 1]":    "c.yaml:4: lsp.servers.a.configuration[0]: the tag !e is not supported, and nothing is evaluated; write the value itself",
-		server + "configuration: .inf":      "c.yaml:4: lsp.servers.a.configuration: expected a finite number, found .inf",
-		server + "command: ' '":             "c.yaml:4: lsp.servers.a.command: must not be blank",
-		server + "command: [a, b]":          "c.yaml:4: lsp.servers.a.command: expected text, found a list",
-		server + "args: --stdio":            `c.yaml:4: lsp.servers.a.args: expected a list, such as [a, b], found the text "--stdio"`,
-		server + "disabled: maybe":          `c.yaml:4: lsp.servers.a.disabled: expected true or false, found the text "maybe"`,
-		server + "env: {A=1}":               "c.yaml:4: lsp.servers.a.env.A=1: not the name of a variable; write NAME: value",
-		server + "fileGlobs: ['[a']":        `c.yaml:4: lsp.servers.a.fileGlobs[0]: "[a" is not a valid glob; close every [ and {`,
+		"lsp:\n  timeout_ms: 1":                   "c.yaml:2: lsp.timeout_ms: unknown key; did you mean timeoutMs?",
+		"tools: {}":                               "c.yaml:1: tools: unknown key; the keys here are apps, ide, lsp, metricsAddress, scope, trustedWorkspaces",
+		"lsp:\n  timeoutMs: 60s":                  `c.yaml:2: lsp.timeoutMs: expected a whole number from 1 to 604800000, found the text "60s"`,
+		"lsp:\n  maxSymbols: -1":                  "c.yaml:2: lsp.maxSymbols: expected a whole number from 1 to 1000000, found -1",
+		"lsp:\n  maxSymbols: 1.5":                 "c.yaml:2: lsp.maxSymbols: expected a whole number from 1 to 1000000, found 1.5",
+		"lsp:\n  maxServers: 1e30":                "c.yaml:2: lsp.maxServers: expected a whole number from 1 to 1024, found 1e30",
+		"lsp:\n  servers: [a]":                    "c.yaml:2: lsp.servers: expected a mapping (key: value), found a list",
+		"- a":                                     "c.yaml:1: expected a mapping (key: value), found a list",
+		"lsp: {}\nlsp: {}":                        "c.yaml:2: lsp: duplicate key, first given on line 1; keep one",
+		"lsp:\n  servers:\n\ta: {}":               "c.yaml:3: indented with a tab, which YAML forbids; use spaces",
+		"lsp:\n  timeoutMs: 1\n\ta: 2":            "c.yaml:3: indented with a tab, which YAML forbids; use spaces",
+		"```yaml\nlsp: {}\n```":                   "c.yaml:1: a Markdown fence was pasted in; remove the lines of ```",
+		"// mine\n{\n\"lsp\": {}}":                "c.yaml:1: // starts no comment in YAML or JSON; use #",
+		"ide:\n  a:\u00a01\n  b: 2":               "c.yaml:2: has a no-break space, as text from a web page may; type a plain one",
+		"ide:\n\u00a0\u00a0a: 1":                  "c.yaml:2: \u00a0\u00a0a: has a no-break space, as text from a web page may; type a plain one",
+		"ide:\n  a:1\n  b: 2":                     "c.yaml:2: a key's colon needs a space after it",
+		"{\n\"a\": \"//\", // mine\n\"lsp\": {}}": "c.yaml:2: // starts no comment in YAML or JSON; use #",
+		"lsp:\n# caf\xe9\nide:":                   "c.yaml:2: not valid UTF-8; save the file as that",
+		"\n" + `ide: {lockDir: "C:\Users"}`:       "c.yaml:2: not valid YAML or JSON: did not find expected hexdecimal number; " + backslashRemedy,
+		server + `command: "C:\new"`:              `c.yaml:4: lsp.servers.a.command: "C:\new" has a control character; ` + backslashRemedy,
+		"lsp:\n  a: b: c":                         "c.yaml:2: not valid YAML or JSON: mapping values are not allowed in this context",
+		"lsp: {}\n---\nlsp: {}":                   "c.yaml:3: a second YAML document starts here; join the two, and remove the --- between them",
+		"trustedWorkspaces:\n- src":               `c.yaml:2: trustedWorkspaces[0]: "src" is relative; give an absolute path, or one that starts with ~/`,
+		server + "command: !!js x()":              "c.yaml:4: lsp.servers.a.command: the tag !!js is not supported, and nothing is evaluated; write the value itself",
+		server + "configuration: [!e 1]":          "c.yaml:4: lsp.servers.a.configuration[0]: the tag !e is not supported, and nothing is evaluated; write the value itself",
+		server + "configuration: .inf":            "c.yaml:4: lsp.servers.a.configuration: expected a finite number, found .inf",
+		server + "command: ' '":                   "c.yaml:4: lsp.servers.a.command: must not be blank",
+		server + "command: [a, b]":                "c.yaml:4: lsp.servers.a.command: expected text, found a list",
+		server + "args: --stdio":                  `c.yaml:4: lsp.servers.a.args: expected a list, such as [a, b], found the text "--stdio"`,
+		server + "disabled: maybe":                `c.yaml:4: lsp.servers.a.disabled: expected true or false, found the text "maybe"`,
+		server + "env: {A=1}":                     "c.yaml:4: lsp.servers.a.env.A=1: not the name of a variable; write NAME: value",
+		server + "fileGlobs: ['[a']":              `c.yaml:4: lsp.servers.a.fileGlobs[0]: "[a" is not a valid glob; close every [ and {`,
 
 		server + "extensionToLanguage: {go: go}":        `c.yaml:4: lsp.servers.a.extensionToLanguage.go: an extension starts with a dot; write ".go"`,
 		server + "extensionToLanguage: {.c: c, .C: cc}": "c.yaml:4: lsp.servers.a.extensionToLanguage..C: case is ignored, and .c is already mapped to c; keep one",
@@ -239,6 +253,10 @@ func TestLoadPrefersTheFlagThenTheVariableThenTheUsersFile(t *testing.T) {
 	}
 	expect("", 100)
 	dir, _ := os.UserConfigDir()
+	misnamed := write(filepath.Join(dir, "toolkeeper", "config.yml"), 1)
+	if _, err := Load(""); !strings.Contains(fmt.Sprint(err), misnamed+": not read under this name") {
+		t.Errorf("with only config.yml: %v", err)
+	}
 	write(filepath.Join(dir, "toolkeeper", "config.yaml"), 1)
 	expect("", 1)
 	t.Setenv("TOOLKEEPER_CONFIG", write(filepath.Join(home, "variable.yaml"), 2))

@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -105,7 +106,9 @@ func (v value) fields(known keys) map[string]int {
 	for _, entry := range v.entries() {
 		k, isKnown := known[entry.key]
 		if !isKnown {
-			if !v.hasEnoughMistakes() {
+			if strings.Contains(entry.key, "\u00a0") {
+				entry.fail(noBreakSpace)
+			} else if !v.hasEnoughMistakes() {
 				entry.fail("unknown key; %s", suggest(entry.key, slices.Sorted(maps.Keys(known))))
 			}
 			continue
@@ -137,8 +140,11 @@ func flag(target *bool) key { return boolean().into(target) }
 func number[T int | int64](target *T, least, most T) key {
 	return kind[T]{
 		read: func(v value) T {
-			var n float64
-			if v.node.Kind != yaml.ScalarNode || v.node.Decode(&n) != nil || n != math.Trunc(n) || n < float64(least) || n > float64(most) {
+			n, err := strconv.ParseFloat(v.node.Value, 64) // the parser would take 0100 for octal
+			if err != nil || v.node.Tag != "!!int" {
+				err = v.node.Decode(&n)
+			}
+			if v.node.Kind != yaml.ScalarNode || err != nil || n != math.Trunc(n) || n < float64(least) || n > float64(most) {
 				v.mismatch(fmt.Sprintf("a whole number from %d to %d", least, most))
 				return *target
 			}
@@ -168,6 +174,9 @@ func choice(choices ...string) kind[string] {
 	return kind[string]{
 		read: func(v value) string {
 			text := strings.ToLower(v.text())
+			if yes := false; v.isText() && slices.Contains(choices, "true") && v.node.Decode(&yes) == nil {
+				text = strconv.FormatBool(yes)
+			}
 			switch {
 			case !v.isText() || slices.Contains(choices, text):
 			case len(choices) <= 2:

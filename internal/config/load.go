@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"go.yaml.in/yaml/v3"
@@ -27,9 +28,23 @@ func Load(explicitPath string) (*Config, error) {
 	}
 	config, err := loadFile(path)
 	if optional && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
-		return Default(), nil
+		return defaultUnlessMeant(path)
 	}
 	return config, err
+}
+
+// defaultUnlessMeant refuses to go on without settings that the user has written, which may close something.
+func defaultUnlessMeant(missing string) (*Config, error) {
+	if target, err := os.Readlink(missing); err == nil {
+		return nil, mistake{file: missing, problem: fmt.Sprintf("a link to %s, which is missing; mend or remove it", target)}
+	}
+	for _, extension := range []string{".yml", ".json", ".yaml.txt"} {
+		other := strings.TrimSuffix(missing, ".yaml") + extension
+		if _, err := os.Stat(other); err == nil {
+			return nil, mistake{file: other, problem: "not read under this name; rename it to config.yaml, or give it with --config"}
+		}
+	}
+	return Default(), nil
 }
 
 // Locate returns the file that Load would read, or "", and whether it may be missing.
@@ -73,7 +88,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	}
 	config := Default()
 	d := &decoder{file: name}
-	documents := yaml.NewDecoder(bytes.NewReader(data))
+	documents := yaml.NewDecoder(bytes.NewReader(asYAML(data)))
 	for seen := false; ; {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {

@@ -1,13 +1,34 @@
 package config
 
 import (
+	"bytes"
+	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-const backslashRemedy = `in double quotes, write each \ of a Windows path as \\ or /`
+const (
+	backslashRemedy = `in double quotes, write each \ of a Windows path as \\ or /`
+	noBreakSpace    = "has a no-break space, as text from a web page may; type a plain one"
+)
+
+// asYAML respells valid JSON, line for line. The parser knows neither \/ nor surrogate pairs, nor a line of tabs.
+func asYAML(data []byte) []byte {
+	if !json.Valid(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+		return data
+	}
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\t`).ReplaceAllFunc(data, func(token []byte) []byte {
+		var text string
+		if json.Unmarshal(token, &text) != nil {
+			return []byte(" ")
+		} else if !utf8.Valid(token) {
+			return token // for the parser to name
+		}
+		return strconv.AppendQuote(nil, text)
+	})
+}
 
 // syntaxMistake puts the parser's message in our form, and names a common slip if
 // there is one near. It quotes nothing, since a line may hold a secret.
@@ -48,11 +69,14 @@ func slipIn(line, complaint string) string {
 	case isSlashComment(line):
 		return "// starts no comment in YAML or JSON; use #"
 	case strings.Contains(line, ":\u00a0") || strings.HasPrefix(start, "\u00a0"):
-		return "has a no-break space, as text from a web page may; type a plain one"
+		return noBreakSpace
+	case about("mapping values") && regexp.MustCompile(`^\w+:[^\s/\\]`).MatchString(start):
+		return "a key's colon needs a space after it"
 	}
 	return ""
 }
 
 func isSlashComment(line string) bool {
-	return strings.HasPrefix(strings.TrimLeft(line, " \t\uFEFF"), "//")
+	before, _, found := strings.Cut(line, "// ")
+	return strings.HasPrefix(strings.TrimLeft(line, " \t\uFEFF"), "//") || found && strings.Count(before, `"`)%2 == 0 && !strings.Contains(before, "#")
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/env"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
 	"github.com/toolkeeper-dev/toolkeeper/messages"
 )
@@ -29,7 +30,7 @@ const (
 
 // Shell returns the configured shell, else the account's, else $SHELL.
 func Shell(configured string) (string, error) {
-	for _, name := range []string{configured, accountShell(), os.Getenv("SHELL"), "sh"} {
+	for _, name := range []string{paths.ExpandHome(configured), accountShell(), os.Getenv("SHELL"), "sh"} {
 		if base := filepath.Base(name); name == "" || base == "nologin" || base == "false" {
 			continue
 		}
