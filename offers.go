@@ -26,5 +26,5 @@ func (s *Session) Tools(ctx context.Context) ([]Tool, error) {
 func (s *Session) ToolsChanged() <-chan struct{} { return s.keeper.tree.OffersChanged() }
 
 func (s *Session) toolSource() mcpserver.Source {
-	return mcpserver.Source{Catalog: s.keeper.catalog.Load(), Backend: s.session, Changed: s.ToolsChanged}
+	return mcpserver.Source{Catalog: s.keeper.catalog.Load, Backend: s.session, Changed: s.ToolsChanged}
 }

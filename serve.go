@@ -1,9 +1,9 @@
 package toolkeeper
 
 import (
-	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"os"
 	"time"
 
@@ -65,13 +65,13 @@ func (k *Keeper) Serve(ctx context.Context, options ServeOptions) (err error) {
 	pages, closePages := context.WithCancel(context.WithoutCancel(ctx))
 	defer closePages()
 	var serving errgroup.Group
-	url, flush := "", func() {}
+	page, flush := "", func() {}
 	if site != nil {
 		clients, finish, err := k.addPages(pages, site, post, options.Session, func() bool { return ctx.Err() == nil })
 		if err != nil {
 			return err
 		}
-		url, flush = site.URL("/"), clients.Flush
+		page, flush = site.URL("/"), clients.Flush
 		serving.Go(func() error {
 			defer finish()
 			defer closePages()
@@ -80,7 +80,7 @@ func (k *Keeper) Serve(ctx context.Context, options ServeOptions) (err error) {
 		})
 	}
 	if options.Ready != nil {
-		options.Ready(url)
+		options.Ready(page)
 	}
 	k.tend(ctx, post, options.OnDemand)
 
@@ -120,7 +120,13 @@ func (k *Keeper) addPages(ctx context.Context, site *web.Site, post *control.Pos
 	apps := own.appHost(ctx)
 	clients := mcpserver.NewHTTP(ctx, func(r *http.Request) (mcpserver.Source, func(), error) {
 		asked := options
-		asked.Workspace = cmp.Or(r.URL.Query().Get("workspace"), options.Workspace)
+		if r.URL.RawQuery != "" {
+			// To pass over a mistake would have the client work in another project.
+			query, err := url.ParseQuery(r.URL.RawQuery)
+			if asked.Workspace = query.Get("workspace"); err != nil || len(query) != 1 || asked.Workspace == "" {
+				return mcpserver.Source{}, nil, messages.InvalidArgument.Errorf("the URL takes only ?workspace=DIR, with %%, &, + and ; percent-encoded")
+			}
+		}
 		s, err := k.Session(asked)
 		if err != nil {
 			return mcpserver.Source{}, nil, err
@@ -151,6 +157,8 @@ func (k *Keeper) tend(ctx context.Context, post *control.Post, onDemand bool) {
 	file, _ := config.Locate(k.configFile)
 	// The first look reloads, in case the file has changed since New read it.
 	applied, seen := fileStamp{size: -1}, stampOf(file)
+	info, err := os.Stat(file)
+	readOnce := err == nil && !info.Mode().IsRegular() // such as a pipe
 	usedAt, sessions := time.Now(), int64(0)
 	ticker := time.NewTicker(tendEvery)
 	defer ticker.Stop()
@@ -163,7 +171,7 @@ func (k *Keeper) tend(ctx context.Context, post *control.Post, onDemand bool) {
 		// An editor may empty a file before it writes it, and an empty one is valid.
 		if now := stampOf(file); now != seen {
 			seen = now
-		} else if now != applied {
+		} else if now != applied && !readOnce {
 			applied = now
 			k.reload(ctx, post)
 		}

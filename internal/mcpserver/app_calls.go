@@ -42,7 +42,7 @@ func (l *listing) passToApps(next mcp.MethodHandler) mcp.MethodHandler {
 
 // prompts holds up the handshake only if some are configured.
 func (l *listing) prompts(ctx context.Context) string {
-	if len(l.Catalog.Apps().Prompts) > 0 {
+	if len(l.Catalog().Apps().Prompts) > 0 {
 		l.refresh(ctx)
 	}
 	return strings.Join(append([]string{""}, l.shown.Load().prompts...), "\n\n")

@@ -23,7 +23,7 @@ type appResource struct {
 	server, uri string
 }
 
-func (h handler) hasApps() bool { return len(h.Catalog.Apps().Servers) > 0 }
+func (h handler) hasApps() bool { return len(h.Catalog().Apps().Servers) > 0 }
 
 func showsViews(session *mcp.ServerSession) bool {
 	client := session.InitializeParams()

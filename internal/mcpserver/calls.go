@@ -43,7 +43,7 @@ func (h handler) begin(ctx context.Context, request *mcp.CallToolRequest) (_ con
 func (h handler) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	ctx, done := h.begin(ctx, request)
 	defer done()
-	result, err := h.Catalog.Call(ctx, h.Backend, request.Params.Name, request.Params.Arguments)
+	result, err := h.Catalog().Call(ctx, h.Backend, request.Params.Name, request.Params.Arguments)
 	if err != nil {
 		result = &tools.Result{Text: messages.AsError(err).Error(), Structured: tools.ErrorJSON(err)}
 	}

@@ -92,7 +92,7 @@ func (l *listing) refresh(ctx context.Context) {
 
 func (l *listing) show(offers *messages.Offers) {
 	next := &shelf{tools: map[string]*mcp.Tool{}, appTools: map[string]appTool{}, resources: map[string]appResource{}}
-	for _, tool := range l.Catalog.Tools(&messages.Offers{Tools: offers.GetTools()}) {
+	for _, tool := range l.Catalog().Tools(&messages.Offers{Tools: offers.GetTools()}) {
 		next.tools[tool.Name] = announced(tool)
 	}
 	next.addApps(offers.GetApps(), l.showsViews.Load())

@@ -18,7 +18,8 @@ import (
 
 // Source is where a client's tools come from.
 type Source struct {
-	Catalog *tools.Catalog
+	// Catalog returns the one of the present configuration.
+	Catalog func() *tools.Catalog
 	Backend tools.Backend
 	// Changed returns a channel that is closed when the Backend's offers may next have changed.
 	Changed func() <-chan struct{}

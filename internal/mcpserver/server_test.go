@@ -44,7 +44,7 @@ func idle(context.Context) error { return nil }
 func serve(ctx context.Context, t testing.TB, transport mcp.Transport, b backend) (wait func()) {
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := Serve(ctx, transport, Source{tools.New(config.Default()), b, never}, zerolog.Nop()); err != nil {
+		if err := Serve(ctx, transport, Source{func() *tools.Catalog { return tools.New(config.Default()) }, b, never}, zerolog.Nop()); err != nil {
 			t.Errorf("Serve: %v", err)
 		}
 	})

@@ -143,6 +143,23 @@ func (u *user) overHTTP(s served, query string) *rig.Client {
 	return &rig.Client{ClientSession: session}
 }
 
+func TestAnOpenClientGetsNewLimitsAndABadURLGetsNoOtherProject(t *testing.T) {
+	u := newUser(t, "")
+	u.need("bwrap")
+	u.check(rig.Files{"long": strings.Repeat("line\n", 1000)}.Write(u.dir))
+	s := u.serve("--scope=local")
+	for _, query := range []string{"workspace=/tmp/100%", "workspace=/tmp/a;b", "Workspace=/tmp", "workspace="} {
+		u.expect(fetch("POST", s.base+"/mcp?"+query, "Authorization", "Bearer "+s.token), "HTTP 400", "only ?workspace=DIR")
+	}
+	client := u.overHTTP(s, "")
+	read := func() int { return len(must(client.Call(t.Context(), "fs_read", rig.Args{"path": "long"})).Text) }
+	if size := read(); size <= 2000 {
+		t.Fatalf("the file came to %d characters", size)
+	}
+	u.configure("lsp: {maxResultChars: 2000}")
+	eventually(t, "a shorter result", func() bool { return read() <= 2000 })
+}
+
 func TestEachClientOverHTTPHasASessionAndSIGTERMLetsItsCallEnd(t *testing.T) {
 	u := newUser(t, "")
 	u.need("bwrap", "gopls")
