@@ -6,6 +6,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
 	"golang.org/x/term"
 	"google.golang.org/protobuf/proto"
@@ -16,14 +19,23 @@ import (
 
 // attach runs a command on our own streams. Its bytes pass as they are, even to a terminal.
 func (a *app) attach(ctx context.Context, session session, request *messages.ShellRunRequest) (*messages.ShellRunResult, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	starting, done := a.stderr.showProgress(ctx, "starting the scope")
 	_, err := session.Do(starting, &messages.ScopeInfoRequest{})
 	if done(); err != nil {
 		return nil, err
 	}
-	inputs := make(chan *messages.Input)
+	signals, inputs := make(chan os.Signal, 1), make(chan *messages.Input)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(signals)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	go func() {
+		forwardSignal(ctx, signals, inputs)
+		cancel()
+	}()
 	if stdin := int(os.Stdin.Fd()); request.GetTerminal() != nil && term.IsTerminal(stdin) {
 		cooked, err := term.MakeRaw(stdin)
 		if err != nil {
@@ -44,6 +56,26 @@ func (a *app) attach(ctx context.Context, session session, request *messages.She
 			return nil, ctx.Err()
 		}
 	}), request))
+}
+
+// signalPatience is for a command whose unread input holds a signal up.
+const signalPatience = 2 * time.Second
+
+// forwardSignal passes the first one on. It returns at the second, or if that cannot be done.
+func forwardSignal(ctx context.Context, signals <-chan os.Signal, inputs chan<- *messages.Input) {
+	select {
+	case first := <-signals:
+		limited, cancel := context.WithTimeout(ctx, signalPatience)
+		defer cancel()
+		if !offer(limited, inputs, &messages.Input{Signal: map[bool]string{true: "SIGINT", false: "SIGTERM"}[first == os.Interrupt]}) {
+			return
+		}
+	case <-ctx.Done():
+	}
+	select {
+	case <-signals:
+	case <-ctx.Done():
+	}
 }
 
 // feed may outlast the command, since a read of stdin cannot be cancelled.

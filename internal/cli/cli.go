@@ -80,14 +80,20 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	root.AddCommand(a.mcpCommand(), a.checkCommand(), a.callCommand(), a.installCommand(), a.versionCommand())
 	root.AddCommand(a.execCommand(), a.shellCommand(), a.statusCommand(), a.logsCommand(), a.restartCommand(), a.pluginCommand(), a.agentCommand())
 	root.AddCommand(a.serveCommand(), a.doctorCommand(), a.schemaCommand())
+	root.SetOut(a.stdout) // before the completion command takes it
+	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
+		if command.HasSubCommands() { // it would print its help, which a shell would take for the script
+			command.RunE = func(command *cobra.Command, _ []string) error {
+				return usageError(command, errors.New("name bash, zsh, fish or powershell"))
+			}
+		}
 		if command.Args != nil {
 			command.Args = withUsage(command.Args)
 		}
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.SetFlagErrorFunc(usageError)
-	root.SetOut(a.stdout)
 	// We report the errors, which leaves only a line of debugging that PowerShell shows at each tab.
 	root.SetErr(io.Discard)
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args

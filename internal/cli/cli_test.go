@@ -114,17 +114,21 @@ func writeFile(t *testing.T, path, text string) {
 
 func TestUsage(t *testing.T) {
 	for args, want := range map[string]outcome{
-		"":                   {0, "Commands:", ""},
-		"check --help":       {0, "$TOOLKEEPER_CONFIG", ""},
-		"call -h":            {0, "Exits with 1", ""},
-		"version":            {0, "toolkeeper ", ""},
-		"chek":               {2, "", "Did you mean this?"},
-		"call":               {2, "", "call TOOL [JSON]"},
-		"install":            {2, "", "install SERVER..."},
-		"check --format xml": {2, "", "text, json, sarif"},
-		"mcp --mode all":     {2, "", "read-only"},
-		"mcp --log-level x":  {2, "", "debug"},
-		"mcp":                {1, "", "the MCP connection broke: bad frame"},
+		"":                       {0, "Commands:", ""},
+		"check --help":           {0, "$TOOLKEEPER_CONFIG", ""},
+		"call -h":                {0, "Exits with 1", ""},
+		"version":                {0, "toolkeeper ", ""},
+		"chek":                   {2, "", "Did you mean this?"},
+		"call":                   {2, "", "call TOOL [JSON]"},
+		"install":                {2, "", "install SERVER..."},
+		"check --format xml":     {2, "", "text, json, sarif"},
+		"mcp --mode all":         {2, "", "read-only"},
+		"mcp --log-level x":      {2, "", "debug"},
+		"completion bsh":         {2, "", "bsh"},
+		"completion":             {2, "", "name bash"},
+		"serve --mode read-only": {2, "", "needs --http"},
+		"doctor --shared":        {2, "", "unknown flag"},
+		"mcp":                    {1, "", "the MCP connection broke: bad frame"},
 	} {
 		got := new(rig).run(t, strings.Fields(args)...)
 		if got.status != want.status || !strings.Contains(got.stdout, want.stdout) || !strings.Contains(got.stderr, want.stderr) ||

@@ -60,7 +60,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	completeFlag(command, "sections", words(doctor.Sections...))
 	completeFlag(command, "bundle", files)
 	completeFlag(command, "wsl", files)
-	c.Session.addTo(command)
+	c.Session.addForOwnTree(command)
 	return command
 }
 

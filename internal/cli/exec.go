@@ -62,7 +62,7 @@ func (a *app) runInScope(ctx context.Context, flags sessionFlags, request *messa
 		result, err = a.attach(ctx, session, request)
 	}
 	switch {
-	case ctx.Err() != nil:
+	case err != nil && ctx.Err() != nil:
 		return exitInterrupted
 	case err != nil:
 		a.stderr.complain("toolkeeper", err)

@@ -22,16 +22,22 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the tree that agents share, with a status page and metrics.",
 		Long: "Runs the tree that --shared attaches to, until it is interrupted.\n" +
-			"With --http it prints the address of its status page, which holds the token for /mcp.",
+			"With --http it prints the address of its status page, which holds the token for /mcp.\n" +
+			"--workspace, --scope, --mode and --trust are for the sessions of /mcp alone.",
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.serve(command.Context(), flags, serve) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			for _, name := range []string{"workspace", "scope", "mode", "trust"} {
+				if serve.HTTP == "" && command.Flags().Changed(name) {
+					return fmt.Errorf("--%s is for the sessions of /mcp, and so needs --http; a --shared client gives its own", name)
+				}
+			}
+			return a.serve(command.Context(), flags, serve)
+		},
 	}
 	command.Flags().StringVar(&serve.HTTP, "http", "", "serve the status page, /mcp and /metrics on `ADDRESS`, which must be on loopback; port 0 is any that is free")
 	command.Flags().BoolVar(&serve.OnDemand, "on-demand", false, "how --shared starts it")
-	flags.addTo(command)
-	for _, name := range []string{"on-demand", "shared"} {
-		_ = command.Flags().MarkHidden(name) // it fails only for a flag that is not there
-	}
+	_ = command.Flags().MarkHidden("on-demand") // it fails only for a flag that is not there
+	flags.addForOwnTree(command)
 	return command
 }
 
@@ -40,7 +46,7 @@ func (a *app) serve(ctx context.Context, flags sessionFlags, serve toolkeeper.Se
 	if err != nil {
 		return err
 	}
-	options.Role, options.Shared, serve.Session = "", "", session
+	options.Role, serve.Session = "", session
 	serve.Ready = func(url string) {
 		if url != "" {
 			fmt.Fprintln(a.stdout, url)

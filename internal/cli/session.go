@@ -25,13 +25,17 @@ type sessionFlags struct {
 }
 
 func (f *sessionFlags) addTo(command *cobra.Command) {
+	f.addForOwnTree(command)
+	command.Flags().BoolVar(&f.Shared, "shared", false, "use the language servers and scopes of the shared tree, starting it if need be")
+}
+
+func (f *sessionFlags) addForOwnTree(command *cobra.Command) {
 	f.Mode = "workspace-write"
 	flags := command.Flags()
 	flags.StringVar(&f.Workspace, "workspace", "", "work in `DIR` (default: the current folder)")
 	flags.StringVar(&f.Config, "config", "", "read `FILE` (default: $TOOLKEEPER_CONFIG, else toolkeeper/config.yaml in the user's config folder)")
 	flags.StringVar(&f.Scope, "scope", "", "run commands, files and servers in `SCOPE`: local, wsl[:DISTRO], ssh:HOST, a name in scope.launchers, or none")
 	flags.BoolVar(&f.Trust, "trust", false, "let the workspace's own code run even where servers are not confined")
-	flags.BoolVar(&f.Shared, "shared", false, "use the language servers and scopes of the shared tree, starting it if need be")
 	completeFlag(command, "workspace", folders)
 	completeFlag(command, "config", files)
 	completeFlag(command, "scope", words("local", "wsl", "none"))

@@ -209,6 +209,18 @@ func TestExecPassesBytesAndTheExitStatusOn(t *testing.T) {
 	}
 }
 
+func TestExecPassesASignalOnAndKeepsWhatFollows(t *testing.T) {
+	command := newMachine(t, nil).command(binary, "exec", "--", "sh", "-c", `trap 'echo tidied; exit 8' TERM; echo ready; sleep 4003 & wait`)
+	out := bufio.NewReader(must(command.StdoutPipe()))
+	check(t, command.Start())
+	must(out.ReadString('\n'))
+	check(t, syscall.Kill(rig.Running(command.Process.Pid, binary+" exec")[0].PID, syscall.SIGTERM))
+	rest := string(must(io.ReadAll(out)))
+	if _ = command.Wait(); rest != "tidied\n" || command.ProcessState.ExitCode() != 8 {
+		t.Errorf("got status %d and %q", command.ProcessState.ExitCode(), rest)
+	}
+}
+
 // peakMB is the most memory that any of toolkeeper's processes has held.
 func peakMB(t *testing.T, below int) (peak uint64) {
 	for _, p := range rig.Running(below, binary+" ") {
