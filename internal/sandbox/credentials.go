@@ -29,6 +29,9 @@ var movers = map[string]string{
 	"CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex", "DSH_HOME": ".dsh", "HF_HOME": ".cache/huggingface",
 }
 
+// MovesCredentials reports whether a sandbox needs a variable to know what to hide.
+func MovesCredentials(variable string) bool { return movers[variable] != "" }
+
 // credentials returns each store's usual place, and the one that our environment moves it to.
 func (p Policy) credentials(home string) []string {
 	all := below(home, credentialStores...)

@@ -3,6 +3,8 @@ package shared
 import (
 	"slices"
 	"strings"
+
+	"github.com/toolkeeper-dev/toolkeeper/internal/sandbox"
 )
 
 // Names and prefixes, in upper case, of the variables that say which tools run and how.
@@ -22,7 +24,8 @@ func relevant(variables, forwarded []string) []string {
 	kept := slices.DeleteFunc(slices.Clone(variables), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		upper := strings.ToUpper(name)
-		known := slices.Contains(names, upper) || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
+		known := slices.Contains(names, upper) || sandbox.MovesCredentials(name) ||
+			slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
 		return (!known || strings.HasPrefix(upper, "GOOGLE_") || strings.HasPrefix(upper, "LC_TERMINAL")) && !slices.Contains(forwarded, name)
 	})
 	slices.Sort(kept)
