@@ -115,7 +115,11 @@ func readLock(path string, size int64) (stored storedLock, _ error) {
 	case strings.TrimSpace(file.Text) == "":
 		return stored, errors.New("it is empty")
 	case isMismatch:
-		return stored, fmt.Errorf("it has a JSON %.10s in place of %s", mismatch.Value, cmp.Or(mismatch.Field, "an object"))
+		kind, _, withDigits := strings.Cut(mismatch.Value, " ")
+		if withDigits {
+			return stored, fmt.Errorf("its %s is not written as a whole number", mismatch.Field)
+		}
+		return stored, fmt.Errorf("it has a JSON %s in place of %s", kind, cmp.Or(mismatch.Field, "an object"))
 	case err != nil:
 		return stored, fmt.Errorf("it is not valid JSON (%w)", err)
 	case stored.Transport != "ws":
