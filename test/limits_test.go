@@ -17,8 +17,10 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
-// caps are 512 MiB of data and 20 s of CPU, which no load on the machine adds to.
-const caps = `ulimit -S -d 524288 && ulimit -S -t 20 && exec "$@"`
+// capped runs the binary with 512 MiB of data and 20 s of CPU, which no load on the machine adds to.
+func capped(args ...string) *exec.Cmd {
+	return exec.Command("sh", append([]string{"-c", `ulimit -S -d 524288 && ulimit -S -t 20 && exec "$@"`, "sh", stage.Binary}, args...)...)
+}
 
 // endless repeats a text for ever.
 type endless struct {
@@ -64,8 +66,7 @@ func (l load) run(t *testing.T) {
 	if l.command == "mcp" {
 		argv = []string{"mcp"}
 	}
-	argv = append(argv, "--workspace", p.dir, "--config", config, "--scope=local", unconfined)
-	command := exec.Command("sh", append([]string{"-c", caps, "sh", stage.Binary}, argv...)...)
+	command := capped(append(argv, "--workspace", p.dir, "--config", config, "--scope=local", unconfined)...)
 	if command.Stdin = l.stdin; l.stdin == nil {
 		command.Stdin = strings.NewReader(string(must(json.Marshal(l.args))))
 	}

@@ -20,7 +20,13 @@ import (
 // no newline may precede the header.
 var contentLength = regexp.MustCompile(`(?i)content-length:\s*(\d{1,18})\s*$`)
 
-const maxHeaderBytes = 64
+const (
+	maxHeaderBytes = 64
+	// maxNoiseBytes ends the wait for a program that speaks no LSP, and would pass for a busy server.
+	maxNoiseBytes = 4 << 20
+)
+
+var errNoise = fmt.Errorf("it printed more than %d MiB with no LSP header; check that its command and arguments make it speak LSP on stdio", maxNoiseBytes>>20)
 
 // stream is LSP's framing. The library's own ends the connection at the first
 // stray byte, has a fixed 1 GiB limit, and blocks on a full pipe.
@@ -85,14 +91,16 @@ func overruns(body []byte) bool {
 // readHeader reads up to the blank line that follows a Content-Length.
 func (s *stream) readHeader() (int64, error) {
 	size := int64(-1)
-	for {
+	var begun []byte
+	for read := 0; read <= maxNoiseBytes; {
 		line, err := s.in.ReadSlice('\n')
-		for errors.Is(err, bufio.ErrBufferFull) { // a header may have begun at the end of this noise
-			end := bytes.Clone(line[len(line)-maxHeaderBytes:])
-			line, err = s.in.ReadSlice('\n')
-			line = append(end, line...)
+		if read += len(line); begun != nil {
+			line, begun = append(begun, line...), nil
 		}
-		if err != nil {
+		if errors.Is(err, bufio.ErrBufferFull) { // a header may have begun at the end of this noise
+			begun = bytes.Clone(line[len(line)-maxHeaderBytes:])
+			continue
+		} else if err != nil {
 			return 0, err
 		}
 		if match := contentLength.FindSubmatch(line); match != nil {
@@ -101,6 +109,7 @@ func (s *stream) readHeader() (int64, error) {
 			return size, nil
 		}
 	}
+	return 0, errNoise
 }
 
 // Write queues the message, so a server that has stopped reading holds up

@@ -23,9 +23,23 @@ func Stdio(start func() (io.ReadWriteCloser, error)) Dialer {
 		}
 		s := &stdio{client: c, process: process, lines: bufio.NewScanner(process), waiting: map[jsonrpc.ID]*exchange{}}
 		s.lines.Buffer(nil, maxMessageBytes)
+		s.lines.Split(scanLinesOnce())
 		// This frees a write that is stuck on a full pipe.
 		context.AfterFunc(c.life, func() { _ = s.Close() })
 		return s, nil
+	}
+}
+
+// scanLinesOnce is bufio.ScanLines, which alone would search a long line from its start after each read.
+func scanLinesOnce() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
 	}
 }
 
