@@ -106,6 +106,7 @@ func (s *server) connect(link *supervisor.Link, launch *profile.Launch) {
 				s.strategy.Observe(method, params)
 			}
 		},
+		Mend:         func(refusal *lspclient.Refusal) bool { return s.shaken.Load() && s.strategy.Mend(refusal) },
 		Acknowledges: func(method string) bool { return s.shaken.Load() && slices.Contains(s.profile.EditorRequests, method) },
 	})
 	languages := map[string]string{}

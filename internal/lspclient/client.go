@@ -33,6 +33,8 @@ type Options struct {
 	// Observe sees each of the server's messages in order, after the client has
 	// recorded it and before any Await wakes. It must not block.
 	Observe func(method string, params []byte)
+	// Mend is given a refusal, and reports whether it may have removed the cause. The request is then sent once more.
+	Mend func(*Refusal) bool
 	// OnProgress is called when what Progress returns may have changed.
 	OnProgress func()
 	// Acknowledges says which requests outside the protocol get an empty
@@ -143,15 +145,22 @@ func (r *Refusal) Unwrap() error {
 // Request is Call, sent again for as long as the server says that its state
 // changed under the request.
 func (c *Client) Request(ctx context.Context, method string, params, result any) error {
+	mend := c.options.Mend
 	for pause := time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := c.Call(ctx, method, params, result)
 		reply, refused := errors.AsType[*jsonrpc2.Error](err)
 		if !refused {
 			return err
 		}
-		// A command may have run in part, so it is never sent twice.
-		if !asksForRetry(reply.Code) || method == protocol.MethodWorkspaceExecuteCommand {
-			return &Refusal{Server: c.options.Name, Method: method, Code: reply.Code, Message: reply.Message}
+		refusal := &Refusal{Server: c.options.Name, Method: method, Code: reply.Code, Message: reply.Message}
+		switch {
+		case method == protocol.MethodWorkspaceExecuteCommand: // it may have run in part, so it is never sent twice
+			return refusal
+		case asksForRetry(reply.Code):
+		case mend != nil && mend(refusal):
+			mend = nil
+		default:
+			return refusal
 		}
 		if _, err := c.AwaitFor(ctx, pause, func() bool { return false }); err != nil {
 			return err

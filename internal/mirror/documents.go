@@ -95,6 +95,22 @@ func (m *Mirror) show(path string, text *Text) *entry {
 	return e
 }
 
+// Nudge opens a file, and shows the server a text added to it and taken away again. It reports
+// false if the file cannot be read.
+func (m *Mirror) Nudge(ctx context.Context, path, addition string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	e, err := m.load(ctx, path)
+	if err != nil {
+		return false
+	}
+	text, longer := e.Text, e.File
+	longer.Text += addition
+	m.sendChange(e, newText(longer, m.Dialect()))
+	m.sendChange(e, text)
+	return true
+}
+
 // nextVersion never repeats a number, even for a document that was closed, so
 // that a late push cannot be taken for a newer text's.
 func (m *Mirror) nextVersion(path string, text *Text) *Document {

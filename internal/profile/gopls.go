@@ -108,6 +108,8 @@ func (g *goplsStrategy) Changed(changes []mirror.Change) {
 	}
 }
 
+func (g *goplsStrategy) Mend(refusal *lspclient.Refusal) bool { return g.loads.mend(refusal) }
+
 // loadCreated must precede any request about the whole project: gopls loads a new
 // package only when asked about one of its files, and leaves it out until then.
 func (g *goplsStrategy) loadCreated(ctx context.Context) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,7 +12,9 @@ import (
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/lspclient"
 	"github.com/toolkeeper-dev/toolkeeper/internal/mirror"
+	"github.com/toolkeeper-dev/toolkeeper/internal/paths"
 	"github.com/toolkeeper-dev/toolkeeper/internal/watch"
 )
 
@@ -30,12 +33,14 @@ type goplsLoads struct {
 	doubted map[string]bool
 	// sent has the time of each folder's last change that was sent with no listing asked for.
 	sent map[string]time.Time
+	// stirred are the files that have changed since gopls started.
+	stirred map[string]bool
 	// mended counts the times that those were listed again. An answer from across one may rest on the bad listing.
 	mended atomic.Int64
 }
 
 func newGoplsLoads(s *Server) *goplsLoads {
-	return &goplsLoads{Server: s, doubted: map[string]bool{}, sent: map[string]time.Time{}}
+	return &goplsLoads{Server: s, doubted: map[string]bool{}, sent: map[string]time.Time{}, stirred: map[string]bool{}}
 }
 
 var listingEnd = regexp.MustCompile(`go/packages\.Load #.*\\tduration=([\d.a-zµ]+)`)
@@ -79,6 +84,9 @@ func (l *goplsLoads) changed(changes []mirror.Change) {
 	again := map[string]bool{}
 	for _, change := range changes {
 		if folder := filepath.Dir(change.Path); l.Mirror.IsSource(change.Path) {
+			if l.stirred[change.Path] = true; change.Op == watch.Deleted {
+				delete(l.stirred, change.Path)
+			}
 			// gopls may have read a file that a listing lacked before it hears of it.
 			lacked := change.Op == watch.Created || change.WasAbsent
 			again[folder] = again[folder] || lacked || !l.loaded || l.ending > 0 || l.doubted[folder]
@@ -91,6 +99,21 @@ func (l *goplsLoads) changed(changes []mirror.Change) {
 			l.sent[folder] = time.Now()
 		}
 	}
+}
+
+// mend is for a file that gopls found in no listing. It then lists nothing for that file's
+// sake until it sees the file's imports or directives change, as its own pattern takes this comment to.
+func (l *goplsLoads) mend(refusal *lspclient.Refusal) bool {
+	_, named, _ := strings.Cut(refusal.Message, "no package metadata for file ")
+	document, err := uri.Parse(named)
+	if err != nil || !document.IsFile() {
+		return false
+	}
+	path := paths.Canonical(document.FsPath())
+	l.mu.Lock()
+	stirred := l.stirred[path]
+	l.mu.Unlock()
+	return stirred && l.Mirror.Nudge(context.Background(), path, "\n//go:embedded\n")
 }
 
 // relist shows gopls a new file for a moment. The go command ignores one of this name.

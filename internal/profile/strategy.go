@@ -39,6 +39,8 @@ type Strategy interface {
 	Observe(method string, params []byte)
 	// Changed is told what a barrier has just sent. It must not block.
 	Changed(changes []mirror.Change)
+	// Mend reports whether it has removed the cause of a refusal, so that the request may be sent again.
+	Mend(refusal *lspclient.Refusal) bool
 	// Warm returns when the server has loaded the project.
 	Warm(ctx context.Context) error
 	// Probe returns when the part of the server that does the work has answered.
@@ -110,6 +112,8 @@ func (puller) Observe(string, []byte)       {}
 func (puller) Changed([]mirror.Change)      {}
 func (puller) Warm(context.Context) error   { return nil }
 func (puller) Settle(context.Context) error { return nil }
+
+func (puller) Mend(*lspclient.Refusal) bool { return false }
 
 func (p puller) Probe(ctx context.Context) error { return p.Ping(ctx) }
 
