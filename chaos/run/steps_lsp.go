@@ -215,7 +215,9 @@ func move(w *worker, token string) {
 	w.write("lsp_move_file", token, rig.Args{"file_path": w.path(l.declarer), "new_path": w.path(moved)}, func() []bool {
 		parts := []bool{w.read(l.declarer) == "", w.read(moved) == named(l.declaration, token)}
 		if l.importsFiles {
-			parts = append(parts, strings.Contains(w.read(l.user), "./moved"))
+			// With no server to be found, the file is moved alone and the result says so.
+			alone := strings.Contains(w.said, "imports were not rewritten") && strings.Contains(w.said, "was not found")
+			parts = append(parts, strings.Contains(w.read(l.user), "./moved") != alone)
 		}
 		return parts
 	})

@@ -41,6 +41,8 @@ type worker struct {
 	sessions   int
 	// declared is the name that its source files have.
 	declared string
+	// said is the text of its last answer.
+	said string
 	// err is a failure of the workload's own, and ends the run.
 	err error
 	// lastBegan is the start of the last step that it has finished.
@@ -138,6 +140,7 @@ func (w *worker) attempt(c chaos.Call, read reading, send func(context.Context) 
 	c.Session, c.Child, c.Start = w.id, w.name, w.now()
 	answer, err := send(ctx)
 	c.End, c.Deadline = w.now(), c.Start+limit
+	w.said = answer.text
 	var confirmed bool
 	if err != nil {
 		c.Code, c.Got = messages.AsError(err).GetCode(), err.Error()
