@@ -25,46 +25,72 @@ import (
 // does not exist yet. So the folders around the guards are watched, and a guard
 // that has come loose is mounted again.
 type seal struct {
-	process *Process
-	// events is nil if inotify is used up. Each check is then a whole one.
-	events  *os.File
-	stopped chan struct{}
+	process          *Process
+	closing, stopped chan struct{}
+	closeOnce        sync.Once
 	// anchors are the folders that the sandbox was made on. One that is made anew outside does not show in it.
 	anchors map[string]os.FileInfo
 
-	mu      sync.Mutex
+	mu sync.Mutex
+	// events is nil at first, and if inotify is used up. Each check is then a whole one.
+	events  *os.File
 	suspect bool
 	notes   []string
 	broken  error
 }
 
 func newSeal(p *Process) *seal {
-	s := &seal{process: p, suspect: true, stopped: make(chan struct{}), anchors: map[string]os.FileInfo{}}
+	s := &seal{process: p, suspect: true, closing: make(chan struct{}), stopped: make(chan struct{}), anchors: map[string]os.FileInfo{}}
 	for _, folder := range append([]string{p.policy.Workspace, p.cache.folder}, p.layout.roots...) {
 		if info, err := os.Stat(folder); err == nil {
 			s.anchors[folder] = info
 		}
 	}
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err != nil {
-		close(s.stopped)
-		return s
-	}
-	s.events = os.NewFile(uintptr(fd), "inotify")
 	go s.follow()
 	return s
 }
 
+// A young sandbox is polled. The kernel takes some 10 ms to release an inotify
+// instance, which would be a quarter of a brief command's time.
+const (
+	youth     = 200 * time.Millisecond
+	youthPoll = 20 * time.Millisecond
+)
+
 // follow mends at once, since a background job does not wait for the next call.
 func (s *seal) follow() {
 	defer close(s.stopped)
-	conn, _ := s.events.SyscallConn() // it fails only for a nil file
-	_ = conn.Read(func(uintptr) (done bool) {
+	mend := func(uintptr) (done bool) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.mend()
 		return false
-	})
+	}
+	for range youth / youthPoll {
+		select {
+		case <-s.closing:
+			return
+		case <-time.After(youthPoll):
+			mend(0)
+		}
+	}
+	if events := s.listen(); events != nil {
+		conn, _ := events.SyscallConn() // it fails only for a nil file
+		_ = conn.Read(mend)
+	}
+}
+
+func (s *seal) listen() *os.File {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.closing:
+	default:
+		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
+			s.events = os.NewFile(uintptr(fd), "inotify")
+		}
+	}
+	return s.events
 }
 
 func (s *seal) check() ([]string, error) {
@@ -83,9 +109,13 @@ func (s *seal) check() ([]string, error) {
 }
 
 func (s *seal) close() {
-	if s.events != nil {
-		s.events.Close()
-	}
+	s.closeOnce.Do(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if close(s.closing); s.events != nil {
+			go s.events.Close() // it ends follow at once, and then waits for the kernel
+		}
+	})
 	<-s.stopped
 	// The tree may have made one as it died.
 	s.mu.Lock()
@@ -128,6 +158,9 @@ func (s *seal) drain() (stirred bool) {
 
 // watch covers the nearest folder that exists above each guard, and reports whether it could.
 func (s *seal) watch() (all bool) {
+	if s.events == nil {
+		return false
+	}
 	l := s.process.layout
 	folders := map[string]bool{}
 	for _, path := range slices.AppendSeq(slices.Clone(l.redirections), maps.Keys(l.guards)) {
