@@ -28,14 +28,8 @@ func (s *Site) policy() sandbox.Policy {
 
 // sandboxBlocker names the check that says why no session can start, if there is one.
 func (s *Site) sandboxBlocker() string {
-	if !s.policy().Confines() {
-		return ""
-	}
-	if s.planted() != "" {
-		return "sandbox.bwrap"
-	}
 	// The reason must be in the report, or a run of other sections alone would pass.
-	if !slices.Contains(s.visit.GetSections(), "sandbox") {
+	if !s.policy().Confines() || !slices.Contains(s.visit.GetSections(), "sandbox") {
 		return ""
 	}
 	_, badRoot := s.policy().WritableRoots()

@@ -46,6 +46,7 @@ func madeUpSite(t *testing.T, scopeKeys string, files map[string]string) *Site {
 		Config: c, Env: host, Caller: &messages.Caller{Workspace: root + "/work"}, root: root,
 		visit: &messages.DoctorVisit{Distro: "Ubuntu", Sections: Sections},
 		probe: func() error { return errors.New("setting up uid map: Permission denied") },
+		trial: func() (*trial, error) { return nil, errors.New("no sandbox") },
 	}
 }
 

@@ -55,10 +55,10 @@ func ask[Reply proto.Message](ctx context.Context, t *trial, request proto.Messa
 	return messages.Expect[Reply](t.Call(ctx, Tool, request))
 }
 
-// try runs an experiment, unless another check already says why it cannot work.
+// try runs an experiment. A failure is left to the check that says its cause, if one does.
 func (s *Site) try(experiment func(*trial) (finding, error)) finding {
-	if blocker := s.sandboxBlocker(); blocker != "" {
-		return needs(blocker)
+	if s.policy().Confines() && s.planted() != "" {
+		return needs("sandbox.bwrap")
 	}
 	t, err := s.trial()
 	var f finding
@@ -66,6 +66,9 @@ func (s *Site) try(experiment func(*trial) (finding, error)) finding {
 		f, err = experiment(t)
 	}
 	if err != nil {
+		if blocker := s.sandboxBlocker(); blocker != "" { // only now, so that the trial need not wait for the probe
+			return needs(blocker)
+		}
 		return fail("%v", "试运行失败：%v", err).
 			advise("mend that; if it names no cause, report it with this file:", "请解决该问题；若原因不明，请附上此文件报告：").paste("toolkeeper doctor --redact --bundle doctor.json")
 	}
