@@ -40,7 +40,8 @@ func (r request) symbols(ctx context.Context, m *messages.SymbolsRequest) (*mess
 // that no other is started.
 func (r request) searchBelow(ctx context.Context, folder, query string) (*messages.SymbolsResult, error) {
 	name := query[strings.LastIndexAny(query, ".:")+1:]
-	sources, err := r.sources(ctx, env.Query{Folder: folder, Text: name, AnyCase: true})
+	mention := env.Query{Folder: folder, Text: name, AnyCase: true, Roughly: true}
+	sources, err := r.sources(ctx, mention)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +54,9 @@ func (r request) searchBelow(ctx context.Context, folder, query string) (*messag
 	for _, s := range sources {
 		main := s.targets[0]
 		if asked[main] || main.Companion || main.Profile != nil && main.Profile.ServesData {
+			continue
+		}
+		if raw, _ := r.env.ReadFile(ctx, s.path, env.MaxSearchBytes); !mention.Matches(string(raw)) { // what cannot be read matches nothing
 			continue
 		}
 		asked[main] = true

@@ -50,6 +50,8 @@ type Query struct {
 	// WholeWord rejects an occurrence inside a longer identifier.
 	WholeWord bool
 	AnyCase   bool
+	// Roughly allows some files without the text, where that spares reading them.
+	Roughly bool
 	// Limit ends the search at this many files, unless it is 0.
 	Limit int
 }

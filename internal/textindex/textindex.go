@@ -89,6 +89,9 @@ func (x *Index) Find(ctx context.Context, query env.Query) ([]string, error) {
 	var readers crew.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range files {
+		if query.Roughly && sketched[i] {
+			continue
+		}
 		readers.Go(func() error {
 			raw, err := x.files.ReadFile(ctx, path, env.MaxSearchBytes) // what cannot be read matches nothing
 			content := string(raw)
