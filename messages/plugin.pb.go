@@ -377,7 +377,11 @@ type ToolWatch struct {
 	// The harness's name for it.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// What to add to its result when the binary cannot answer.
-	Unanswered    string `protobuf:"bytes,2,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
+	Unanswered string `protobuf:"bytes,2,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
+	// The only arguments to pass on, which leaves out a file's content.
+	Arguments []string `protobuf:"bytes,3,rep,name=arguments,proto3" json:"arguments,omitempty"`
+	// Such a tool needs no BeforeToolRequest, and does not wait for the other.
+	OnlyReads     bool `protobuf:"varint,4,opt,name=only_reads,json=onlyReads,proto3" json:"only_reads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -424,6 +428,20 @@ func (x *ToolWatch) GetUnanswered() string {
 		return x.Unanswered
 	}
 	return ""
+}
+
+func (x *ToolWatch) GetArguments() []string {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
+}
+
+func (x *ToolWatch) GetOnlyReads() bool {
+	if x != nil {
+		return x.OnlyReads
+	}
+	return false
 }
 
 // HarnessSession is a session as it is at the moment of a call.
@@ -1266,12 +1284,15 @@ const file_toolkeeper_v1_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12*\n" +
 	"\x11input_schema_json\x18\x03 \x01(\tR\x0finputSchemaJson\x12\x1b\n" +
-	"\tread_only\x18\x04 \x01(\bR\breadOnly\"?\n" +
+	"\tread_only\x18\x04 \x01(\bR\breadOnly\"|\n" +
 	"\tToolWatch\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
 	"unanswered\x18\x02 \x01(\tR\n" +
-	"unanswered\"j\n" +
+	"unanswered\x12\x1c\n" +
+	"\targuments\x18\x03 \x03(\tR\targuments\x12\x1d\n" +
+	"\n" +
+	"only_reads\x18\x04 \x01(\bR\tonlyReads\"j\n" +
 	"\x0eHarnessSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03cwd\x18\x02 \x01(\tR\x03cwd\x12\x12\n" +

@@ -428,7 +428,9 @@ type ScopeTarget struct {
 	// Absolute in the scope, with its links resolved.
 	RealPath string `protobuf:"bytes,2,opt,name=real_path,json=realPath" json:"real_path,omitempty"`
 	// Absolute in the scope, as it was given.
-	Path          string `protobuf:"bytes,3,opt,name=path" json:"path,omitempty"`
+	Path string `protobuf:"bytes,3,opt,name=path" json:"path,omitempty"`
+	// What is there, if anything is.
+	Info          *FileInfo `protobuf:"bytes,4,opt,name=info" json:"info,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -482,6 +484,13 @@ func (x *ScopeTarget) GetPath() string {
 		return x.Path
 	}
 	return ""
+}
+
+func (x *ScopeTarget) GetInfo() *FileInfo {
+	if x != nil {
+		return x.Info
+	}
+	return nil
 }
 
 // ScopeForeground describes a terminal.
@@ -1280,11 +1289,12 @@ const file_toolkeeper_v1_plugin_wsl_proto_rawDesc = "" +
 	"foreground\x12-\n" +
 	"\x06prompt\x18\f \x01(\v2\x13.toolkeeper.v1.DoneH\x00R\x06prompt\x12\x10\n" +
 	"\x03cwd\x18\r \x01(\tR\x03cwdB\t\n" +
-	"\arequest\"T\n" +
+	"\arequest\"\x81\x01\n" +
 	"\vScopeTarget\x12\x14\n" +
 	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x1b\n" +
 	"\treal_path\x18\x02 \x01(\tR\brealPath\x12\x12\n" +
-	"\x04path\x18\x03 \x01(\tR\x04path\"'\n" +
+	"\x04path\x18\x03 \x01(\tR\x04path\x12+\n" +
+	"\x04info\x18\x04 \x01(\v2\x17.toolkeeper.v1.FileInfoR\x04info\"'\n" +
 	"\x0fScopeForeground\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x05R\x05group\"?\n" +
 	"\vScopePrompt\x12\x12\n" +
@@ -1376,7 +1386,8 @@ var file_toolkeeper_v1_plugin_wsl_proto_goTypes = []any{
 	(*FsWriteRequest)(nil),   // 22: toolkeeper.v1.FsWriteRequest
 	(*FsEditRequest)(nil),    // 23: toolkeeper.v1.FsEditRequest
 	(*Done)(nil),             // 24: toolkeeper.v1.Done
-	(Mode)(0),                // 25: toolkeeper.v1.Mode
+	(*FileInfo)(nil),         // 25: toolkeeper.v1.FileInfo
+	(Mode)(0),                // 26: toolkeeper.v1.Mode
 }
 var file_toolkeeper_v1_plugin_wsl_proto_depIdxs = []int32{
 	1,  // 0: toolkeeper.v1.ScopeOffer.routes:type_name -> toolkeeper.v1.ScopeRoute
@@ -1388,15 +1399,16 @@ var file_toolkeeper_v1_plugin_wsl_proto_depIdxs = []int32{
 	22, // 6: toolkeeper.v1.ScopeCall.write:type_name -> toolkeeper.v1.FsWriteRequest
 	23, // 7: toolkeeper.v1.ScopeCall.edit:type_name -> toolkeeper.v1.FsEditRequest
 	24, // 8: toolkeeper.v1.ScopeCall.prompt:type_name -> toolkeeper.v1.Done
-	25, // 9: toolkeeper.v1.ConfineRequest.mode:type_name -> toolkeeper.v1.Mode
-	16, // 10: toolkeeper.v1.ScopePage.labels:type_name -> toolkeeper.v1.ScopePage.LabelsEntry
-	15, // 11: toolkeeper.v1.FolderListing.crumbs:type_name -> toolkeeper.v1.Folder
-	15, // 12: toolkeeper.v1.FolderListing.entries:type_name -> toolkeeper.v1.Folder
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	25, // 9: toolkeeper.v1.ScopeTarget.info:type_name -> toolkeeper.v1.FileInfo
+	26, // 10: toolkeeper.v1.ConfineRequest.mode:type_name -> toolkeeper.v1.Mode
+	16, // 11: toolkeeper.v1.ScopePage.labels:type_name -> toolkeeper.v1.ScopePage.LabelsEntry
+	15, // 12: toolkeeper.v1.FolderListing.crumbs:type_name -> toolkeeper.v1.Folder
+	15, // 13: toolkeeper.v1.FolderListing.entries:type_name -> toolkeeper.v1.Folder
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_toolkeeper_v1_plugin_wsl_proto_init() }

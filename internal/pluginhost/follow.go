@@ -110,13 +110,12 @@ func (f *follower) before(ctx context.Context, path string, under *setup) {
 	if earlier != nil {
 		return // the two edits will be judged as one
 	}
-	text, err := f.text(ctx, path, under)
-	from := origin{text: text}
-	if err == nil {
-		limited, cancel := context.WithTimeout(ctx, under.editBudget())
-		defer cancel()
-		found := f.examine(limited, path, under)
-		from.errors, from.known = found.verdict.GetDiagnostics(), found.verdict.GetStatus() == messages.StatusConfirmed && found.text == text
+	limited, cancel := context.WithTimeout(ctx, under.editBudget())
+	defer cancel()
+	found := f.examine(limited, path, under)
+	from, err := origin{found.text, found.verdict.GetDiagnostics(), found.verdict.GetStatus() == messages.StatusConfirmed}, found.err
+	if err != nil && messages.CodeOf(err) != messages.LSPNoServer {
+		from.text, err = f.text(ctx, path, under)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -19,16 +19,15 @@ const (
 )
 
 func watches(edits bool) []*messages.ToolWatch {
-	if !edits {
-		return []*messages.ToolWatch{{Name: readTool}, {Name: editorTool}}
+	all := []*messages.ToolWatch{{Name: readTool, OnlyReads: true}, {Name: editorTool, OnlyReads: !edits}}
+	if edits {
+		all = append(all, &messages.ToolWatch{Name: editTool}, &messages.ToolWatch{Name: writeTool})
 	}
-	const unanswered = "toolkeeper did not answer, so the edited file was not checked for errors; lsp_diagnostics checks it."
-	return []*messages.ToolWatch{
-		{Name: readTool},
-		{Name: editTool, Unanswered: unanswered},
-		{Name: writeTool, Unanswered: unanswered},
-		{Name: editorTool, Unanswered: unanswered},
+	for _, watch := range all {
+		watch.Arguments = []string{"file_path", "path", "command"}
+		watch.Unanswered = "toolkeeper did not answer, so the edited file was not checked for errors; lsp_diagnostics checks it."
 	}
+	return all
 }
 
 // touched returns a watched call's file as the model named it, or "" if it names

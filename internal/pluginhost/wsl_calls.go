@@ -160,7 +160,7 @@ func (s *liveSession) target(ctx context.Context, name string) (*messages.ScopeT
 	if err != nil {
 		return nil, err
 	}
-	target := &messages.ScopeTarget{Scope: strings.ToLower(s.place.scope), RealPath: found.GetRealPath(), Path: found.GetRealPath()}
+	target := &messages.ScopeTarget{Scope: strings.ToLower(s.place.scope), RealPath: found.GetRealPath(), Path: found.GetRealPath(), Info: found.GetInfo()}
 	switch {
 	case paths.IsWindows(name) || strings.HasPrefix(name, "~"):
 	case path.IsAbs(name):

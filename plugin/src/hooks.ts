@@ -36,7 +36,10 @@ export function relayHooks(ctx: Context, binary: Binary, problems: () => string)
   }
 
   ctx.on('tools/execute', async (exec, next) => {
-    if (watchOf(exec)) await ask(() => pack(BeforeToolRequestSchema, { call: toolCall(ctx, exec) }), DoneSchema, exec.signal)
+    const watch = watchOf(exec)
+    if (watch && !watch.onlyReads) {
+      await ask(() => pack(BeforeToolRequestSchema, { call: toolCall(ctx, exec, watch.arguments) }), DoneSchema, exec.signal)
+    }
     return next()
   })
 
@@ -44,8 +47,13 @@ export function relayHooks(ctx: Context, binary: Binary, problems: () => string)
     const decision = await next()
     const watch = watchOf(exec)
     if (!watch || result.isError || decision.kind !== 'accept' || decision.value !== undefined) return decision
-    const words = await ask(() => pack(AfterToolRequestSchema, { call: toolCall(ctx, exec) }), WordsSchema, exec.signal)
-    const text = words?.text ?? watch.unanswered
+    const words = ask(
+      () => pack(AfterToolRequestSchema, { call: toolCall(ctx, exec, watch.arguments) }),
+      WordsSchema,
+      exec.signal,
+    )
+    if (watch.onlyReads) return decision
+    const text = (await words)?.text ?? watch.unanswered
     if (!text) return decision
     // A program gets only a call's value, so its content would reach nobody.
     if (exec.parent) return { ...decision, additionalContexts: [...(decision.additionalContexts ?? []), notice(text)] }

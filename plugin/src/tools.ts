@@ -20,8 +20,8 @@ interface Value extends Card {
 /** What the page is given of a call, by its arguments. It is kept out of the value, which a program of the model's sees. */
 export const pageMeta = new WeakMap<object, object>()
 
-export function toolCall(ctx: Context, exec: Execution) {
-  return { session: sessionOf(ctx, exec.agent), name: exec.name, argumentsJson: JSON.stringify(exec.arguments) }
+export function toolCall(ctx: Context, exec: Execution, onlyArguments?: string[]) {
+  return { session: sessionOf(ctx, exec.agent), name: exec.name, argumentsJson: JSON.stringify(exec.arguments, onlyArguments) }
 }
 
 /** Returns the function that brings the harness's tools in line with an announcement, and says which it refused. */

@@ -24,6 +24,8 @@ interface Place {
   caller: Caller
   scope: string
   path: string
+  /** What resolving found there, until the event loop next turns. It spares the stat that a read makes at once. */
+  justSeen?: FileInfo
 }
 
 type Target = FileTarget & { [placed]?: Place }
@@ -58,8 +60,9 @@ export function files(scopes: Scopes): Overlay<Files> {
     return (target: Target, ...args: Args) => target[placed] && method(target[placed], ...args)
   }
 
-  function change({ caller }: Place, request: Call['request'], signal?: AbortSignal, policy?: Policy) {
-    return ask(caller, { request, mode: policy?.mode }, FsWriteResultSchema, signal)
+  function change(place: Place, request: Call['request'], signal?: AbortSignal, policy?: Policy) {
+    delete place.justSeen
+    return ask(place.caller, { request, mode: policy?.mode }, FsWriteResultSchema, signal)
   }
 
   async function readText({ caller, path }: Place, signal?: AbortSignal): Promise<string> {
@@ -71,9 +74,11 @@ export function files(scopes: Scopes): Overlay<Files> {
       const to = route(path, cwd)
       return (
         to &&
-        ask(to.caller, { cwd: to.cwd, request: { case: 'resolve', value: to.path } }, ScopeTargetSchema, signal).then((found) =>
-          targetOf({ caller: to.caller, scope: found.scope, path: found.realPath }, to.shown ?? found.path),
-        )
+        ask(to.caller, { cwd: to.cwd, request: { case: 'resolve', value: to.path } }, ScopeTargetSchema, signal).then((found) => {
+          const place: Place = { caller: to.caller, scope: found.scope, path: found.realPath, justSeen: found.info }
+          setImmediate(() => delete place.justSeen)
+          return targetOf(place, to.shown ?? found.path)
+        })
       )
     },
     lstat(path, { cwd } = {}, signal = undefined) {
@@ -88,7 +93,8 @@ export function files(scopes: Scopes): Overlay<Files> {
       if (!parent[placed] && !child[placed]) return undefined
       return `${child.targetKey}/`.startsWith(parent.targetKey.replace(/\/?$/, '/'))
     },
-    stat: onTarget(async ({ caller, path }, signal?: AbortSignal) => {
+    stat: onTarget(async ({ caller, path, justSeen }, signal?: AbortSignal) => {
+      if (justSeen) return factsOf(justSeen)
       const { info } = await ask(caller, { request: { case: 'stat', value: { path } } }, FsStatResultSchema, signal)
       return info && factsOf(info)
     }),
@@ -107,7 +113,10 @@ export function files(scopes: Scopes): Overlay<Files> {
           entries.map((entry) => ({
             ...factsOf(entry.type === 'link' ? { ...entry, type: 'other' } : entry),
             name: entry.path,
-            target: targetOf({ ...place, path: posix.join(place.path, entry.path) }, child(target.displayPath, entry.path)),
+            target: targetOf(
+              { caller: place.caller, scope: place.scope, path: posix.join(place.path, entry.path) },
+              child(target.displayPath, entry.path),
+            ),
           })),
       )
     },
