@@ -17,9 +17,10 @@ build:
 demo:
 	$(STATIC) go run ./test/demo
 
+# The longest package comes first, or it would end alone on one processor.
 test: servers harness
-	scripts/tool gotestsum wine prometheus shells
-	scripts/test ./...
+	$(STATIC) scripts/tool gotestsum wine prometheus shells
+	scripts/test ./test ./...
 
 SEED ?= 1
 DURATION ?= 1m
@@ -40,7 +41,7 @@ bench: servers harness
 # The tests' servers go in by the product's own installer, into a cache of their own.
 servers: build
 	scripts/tool node ruff clangd rust shell lua java sandbox
-	TOOLKEEPER_CACHE_DIR="$(DEV)" bin/toolkeeper install $(SERVERS)
+	$(STATIC) TOOLKEEPER_CACHE_DIR="$(DEV)" bin/toolkeeper install $(SERVERS)
 
 # The archives, the harness plugin and their checksums, for all six platforms unless PLATFORMS lists GOOS/GOARCH pairs.
 dist: plugin/node_modules
@@ -80,6 +81,7 @@ lint-quick: plugin/node_modules
 	cd plugin && node_modules/.bin/tsc --noEmit && node_modules/.bin/biome ci --error-on-warnings
 
 # golangci-lint caches findings with their paths, so each checkout keeps its own cache.
+lint-go: export GOGC = 300
 lint-go:
 	scripts/tool golangci-lint
 	$(STATIC) GOLANGCI_LINT_CACHE='$(CURDIR)/.lint-cache' golangci-lint run

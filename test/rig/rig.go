@@ -91,7 +91,7 @@ func Enter() (*Rig, error) {
 // Compile builds a main package of the checkout for a system. It is static, with
 // the flags of a release, so that all builds share their compiled packages.
 func Compile(system, folder, path string) error {
-	_, err := output("env", "CGO_ENABLED=0", "GOOS="+system, "go", "build", "-C", Checkout(), "-trimpath", "-o", path, "./"+folder)
+	_, err := output("env", "CGO_ENABLED=0", "GOOS="+system, "go", "build", "-C", Checkout(), "-trimpath", "-ldflags=-s -w", "-o", path, "./"+folder)
 	return err
 }
 
