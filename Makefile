@@ -7,7 +7,7 @@ SERVERS := gopls vtsls typescript-language-server typescript biome pyright \
 	bash-language-server yaml-language-server vscode-json-language-server vscode-css-language-server vscode-html-language-server
 
 # All that can is compiled as a release is, so that it shares one set of compiled packages.
-STATIC := CGO_ENABLED=0 GOFLAGS='$(strip $(shell go env GOFLAGS) -trimpath)'
+STATIC := CGO_ENABLED=0 GOGC=300 GOFLAGS='$(strip $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false)'
 
 .PHONY: build demo test test-wsl lint lint-quick lint-go generate bench chaos fuzz servers dist plugin harness
 
@@ -81,9 +81,8 @@ lint-quick: plugin/node_modules
 	cd plugin && node_modules/.bin/tsc --noEmit && node_modules/.bin/biome ci --error-on-warnings
 
 # golangci-lint caches findings with their paths, so each checkout keeps its own cache.
-lint-go: export GOGC = 300
 lint-go:
 	scripts/tool golangci-lint
 	$(STATIC) GOLANGCI_LINT_CACHE='$(CURDIR)/.lint-cache' golangci-lint run
-	$(STATIC) GOOS=darwin GOARCH=arm64 go vet ./...
+	$(STATIC) GOOS=darwin GOARCH=arm64 go vet -gcflags='all=-dwarf=false -l' ./...
 	$(STATIC) GOOS=windows go vet ./...

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ func TestColdRenameInARealModuleLeavesItCompiling(t *testing.T) {
 	text := p.connect("").call("lsp_rename", p.at("log.go", "Logger struct", rig.Args{"new_name": "Journal"}), "hlog/hlog.go", "log/log.go")
 	t.Log(lines, "lines;", strings.Split(text, "\n")[:2])
 	p.wantParts(p.read("log.go"), []string{"type Journal struct"})
-	p.run("go", "test", "-vet=off", "-exec=true", "./...") // builds the tests too
+	p.run(slices.Concat([]string{"env"}, rig.Static(), strings.Fields("go test -vet=off -exec=true ./..."))...) // builds the tests too
 }
 
 func TestRenameReachesOtherSystemsAndOtherModules(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/toolkeeper-dev/toolkeeper/chaos"
 	"github.com/toolkeeper-dev/toolkeeper/chaos/plant"
 	"github.com/toolkeeper-dev/toolkeeper/test/insist"
+	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
 // bug is planted in one of the supervisor's files: after is put behind the text at.
@@ -77,8 +78,8 @@ func buildWithBugs(t *testing.T, dir string) (binary string) {
 	insist.NoError(t, err)
 	binary = filepath.Join(dir, "planted.exe")
 	// These are the settings of the other tests' binary, whose compiled packages then serve.
-	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-trimpath", "-vet=off", overlay, "-o", binary)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", overlay, "-o", binary)
+	build.Env = append(os.Environ(), rig.Static()...)
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("the bugs do not build: %v\n%s", err, out)
 	}

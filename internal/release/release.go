@@ -19,6 +19,10 @@ import (
 
 const mainPackage = "./cmd/toolkeeper"
 
+// CompileFlags leave out the debug data that the linker would drop, which saves a quarter
+// of the time. Builds share compiled packages only under the same flags, so the Makefile has them too.
+const CompileFlags = "-trimpath -gcflags=all=-dwarf=false"
+
 // Platform is a GOOS and a GOARCH.
 type Platform struct{ OS, Arch string }
 
@@ -107,7 +111,8 @@ func committed(checkout string) (time.Time, error) {
 
 // Compile builds a main package of the checkout as a release's binary is built.
 func (r *Release) Compile(p Platform, source, output string) error {
-	_, err := r.goCommand(p, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w "+version.LinkerFlag("v"+r.Version), "-o", output, source)
+	args := append(strings.Fields("build -buildvcs=false "+CompileFlags), "-ldflags=-s -w "+version.LinkerFlag("v"+r.Version), "-o", output, source)
+	_, err := r.goCommand(p, args...)
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/toolkeeper-dev/toolkeeper/internal/release"
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
 
@@ -24,7 +25,7 @@ func withRepository(t *testing.T) *user {
 	out, err := settings.Output()
 	check(t, err)
 	modules, proxies, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
-	u.variables = append(u.variables, "GOMODCACHE="+t.TempDir(), "GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0",
+	u.variables = append(u.variables, "GOMODCACHE="+t.TempDir(), "GOFLAGS=-modcacherw "+release.CompileFlags, "CGO_ENABLED=0",
 		"GOPROXY=file://"+modules+"/cache/download,"+proxies, "GOPRIVATE="+module, "GOSUMDB=off", "GIT_ALLOW_PROTOCOL=file",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+repository+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
 	return u

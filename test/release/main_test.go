@@ -81,8 +81,8 @@ const copyCheckout = `git -C "$CHECKOUT" ls-files -z --cached --others --exclude
 
 var dist = sync.OnceValues(func() (string, error) {
 	dir := filepath.Join(stage.Dir, "dist")
-	build := exec.Command("go", "run", "-trimpath", "./release", "-o", dir, "-only", "archives", release.Here.String())
-	build.Dir, build.Env, build.Stderr = rig.Checkout(), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build := exec.Command("go", "run", "./release", "-o", dir, "-only", "archives", release.Here.String())
+	build.Dir, build.Env, build.Stderr = rig.Checkout(), append(os.Environ(), rig.Static()...), os.Stderr
 	written, err := build.Output()
 	archive, _, _ := strings.Cut(string(written), "\n")
 	return archive, err

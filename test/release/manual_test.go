@@ -18,6 +18,7 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/config"
 	"github.com/toolkeeper-dev/toolkeeper/internal/proc"
+	"github.com/toolkeeper-dev/toolkeeper/internal/release"
 	"github.com/toolkeeper-dev/toolkeeper/internal/tree"
 	"github.com/toolkeeper-dev/toolkeeper/test/rig"
 )
@@ -56,7 +57,7 @@ func newReader(t *testing.T) reader {
 	// With the servers in the cache, installing them needs no network.
 	cache := filepath.Join(u.home, ".cache", "toolkeeper")
 	u.variables = append(u.variables, "PATH="+filepath.Dir(stage.Binary)+":"+os.Getenv("PATH"), "TOOLKEEPER_CACHE_DIR="+cache,
-		"GOBIN="+filepath.Join(u.home, "go", "bin"), "CGO_ENABLED=0", "GOFLAGS=-trimpath", "TOOLKEEPER_DEV_DIR="+stage.Dev)
+		"GOBIN="+filepath.Join(u.home, "go", "bin"), "CGO_ENABLED=0", "GOFLAGS="+release.CompileFlags, "TOOLKEEPER_DEV_DIR="+stage.Dev)
 	u.run(r.project, `mkdir -p "$TOOLKEEPER_CACHE_DIR/servers"; ln -s "$TOOLKEEPER_DEV_DIR"/servers/*/ "$TOOLKEEPER_CACHE_DIR/servers"
 		git init -q; git add -A; git -c user.name=t -c user.email=t@example.com commit -qm first`)
 	return r

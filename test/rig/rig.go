@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolkeeper-dev/toolkeeper/internal/install"
 	"github.com/toolkeeper-dev/toolkeeper/internal/profile"
+	"github.com/toolkeeper-dev/toolkeeper/internal/release"
 )
 
 // Rig is one temporary home with a binary in it.
@@ -88,11 +89,16 @@ func Enter() (*Rig, error) {
 	return r, errors.Join(err, telemetryErr)
 }
 
-// Compile builds a main package of the checkout for a system. It is static, with
-// the flags of a release, so that all builds share their compiled packages.
+// Compile builds a main package of the checkout for a system. It is static, so
+// that all builds share their compiled packages.
 func Compile(system, folder, path string) error {
-	_, err := output("env", "CGO_ENABLED=0", "GOOS="+system, "go", "build", "-C", Checkout(), "-trimpath", "-ldflags=-s -w", "-o", path, "./"+folder)
+	_, err := output("env", append(Static(), "GOOS="+system, "go", "build", "-C", Checkout(), "-ldflags=-s -w", "-o", path, "./"+folder)...)
 	return err
+}
+
+// Static returns the variables under which the go command compiles as for a release.
+func Static() []string {
+	return []string{"CGO_ENABLED=0", "GOFLAGS=" + os.Getenv("GOFLAGS") + " -buildvcs=false " + release.CompileFlags}
 }
 
 // Build compiles a main package of the checkout into the rig.
