@@ -35,7 +35,7 @@ type goplsLoads struct {
 	sent map[string]time.Time
 	// stirred are the files that have changed since gopls started.
 	stirred map[string]bool
-	// mended counts the times that those were listed again. An answer from across one may rest on the bad listing.
+	// mended counts the folders in sent that were listed again. An answer from across one may rest on the bad listing.
 	mended atomic.Int64
 }
 
